@@ -1,0 +1,142 @@
+package redistest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Dialer is the type of the Dialer field in go-redis's options.
+type Dialer = func(ctx context.Context, network, addr string) (net.Conn, error)
+
+// Proxy is a TCP proxy on loopback that delays, stops and cuts Redis traffic.
+// Its methods may be called concurrently.
+//
+// It forwards chunks. From a client, a chunk is the whole commands that arrived
+// together: one command, or a pipeline. From a server it is one read.
+type Proxy struct {
+	// Addr is the address that leads to the first target.
+	Addr string
+
+	fronts     map[string]net.Listener // by target
+	ctx        context.Context         // ends with Close
+	cancel     context.CancelFunc
+	running    sync.WaitGroup
+	clients    closers
+	roundTrips atomic.Int64
+
+	mu       sync.Mutex
+	links    map[*link]struct{}
+	refusing bool
+	holds    []*Hold // not yet matched
+	lanes    [2]lane // by direction
+	pace     pace
+}
+
+// NewProxy listens on one port for each target, a server on loopback. Faults
+// apply to all targets together, so NewProxy(cluster.Addrs...) with
+// [Proxy.Dial] breaks a whole cluster at once. The caller must call Close.
+func NewProxy(targets ...string) (*Proxy, error) {
+	if len(targets) == 0 {
+		return nil, errors.New("redistest: a proxy needs a target")
+	}
+	p := &Proxy{fronts: map[string]net.Listener{}, links: map[*link]struct{}{}}
+	p.ctx, p.cancel = context.WithCancel(context.Background())
+	for _, target := range targets {
+		if err := p.front(target); err != nil {
+			p.Close()
+			return nil, err
+		}
+	}
+	p.Addr = p.fronts[targets[0]].Addr().String()
+	return p, nil
+}
+
+func (p *Proxy) front(target string) error {
+	if addr, err := netip.ParseAddrPort(target); err != nil || !addr.Addr().IsLoopback() {
+		return fmt.Errorf("redistest: proxy target %q is not a loopback IP address and port", target)
+	}
+	if p.fronts[target] != nil {
+		return fmt.Errorf("redistest: proxy target %q is given twice", target)
+	}
+	front, err := listen()
+	if err != nil {
+		return err
+	}
+	p.fronts[target] = front
+	p.running.Go(func() {
+		for {
+			client, err := front.Accept()
+			if err != nil {
+				return
+			}
+			p.running.Go(func() { p.serve(client.(*net.TCPConn), target) })
+		}
+	})
+	return nil
+}
+
+// Client returns a new client of Addr with default settings, which Close closes.
+func (p *Proxy) Client() *redis.Client {
+	client := redis.NewClient(&redis.Options{Addr: p.Addr})
+	p.clients.add(client)
+	return client
+}
+
+// Dial is a [Dialer] that reaches the targets through the proxy, and any other
+// address, such as a sentinel's, directly.
+func (p *Proxy) Dial(ctx context.Context, network, addr string) (net.Conn, error) {
+	return Through(p)(ctx, network, addr)
+}
+
+// Through is [Proxy.Dial] for several proxies. With one proxy for each master
+// of a cluster, a test can break one and leave the others alone.
+func Through(proxies ...*Proxy) Dialer {
+	return func(ctx context.Context, network, addr string) (net.Conn, error) {
+		for _, p := range proxies {
+			if front := p.fronts[addr]; front != nil {
+				addr = front.Addr().String()
+				break
+			}
+		}
+		return new(net.Dialer).DialContext(ctx, network, addr)
+	}
+}
+
+// RoundTrips returns how many chunks of commands have been answered, so a
+// pipeline counts once. It leaves out what a client does in the background:
+// handshakes, cluster discovery, and any chunk with a blocking XREAD.
+func (p *Proxy) RoundTrips() int64 { return p.roundTrips.Load() }
+
+// Cut closes the current connections and drops whatever they were holding.
+func (p *Proxy) Cut() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for l := range p.links {
+		l.cut()
+	}
+}
+
+// Refuse sets whether new connections are reset as soon as they are accepted.
+// Current ones go on working; follow with Cut for a full outage.
+func (p *Proxy) Refuse(refuse bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.refusing = refuse
+}
+
+// Close closes the proxy's clients and connections, and waits for its goroutines.
+func (p *Proxy) Close() {
+	p.clients.close()
+	p.cancel()
+	for _, front := range p.fronts {
+		_ = front.Close()
+	}
+	p.running.Wait()
+}

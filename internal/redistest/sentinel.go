@@ -1,0 +1,158 @@
+package redistest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// MasterName is the name under which a [Sentinel] knows its master.
+const MasterName = "main"
+
+// With less than a second to be declared down, a busy machine causes failovers.
+const sentinelConfig = `sentinel monitor %[1]s %[2]s %[3]s 1
+sentinel down-after-milliseconds %[1]s 1000
+sentinel failover-timeout %[1]s 3000
+`
+
+// Sentinel is a master, its replica, and one sentinel that watches them.
+type Sentinel struct {
+	// Addr is the address of the sentinel itself.
+	Addr string
+	// Addrs are the addresses of the two data servers.
+	Addrs []string
+
+	servers []*Server // the two data servers, then the sentinel
+	master  atomic.Int32
+	admin   *redis.SentinelClient
+	clients closers
+}
+
+// LaunchSentinel starts the three servers, passing args to the master and the
+// replica as [Launch] does. The caller must call Close.
+func LaunchSentinel(args ...string) (*Sentinel, error) {
+	s := &Sentinel{}
+	if err := s.form(args); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Sentinel) form(args []string) error {
+	for range 2 {
+		server, err := Launch(args...)
+		if err != nil {
+			return err
+		}
+		s.servers = append(s.servers, server)
+		s.Addrs = append(s.Addrs, server.Addr)
+	}
+	ctx := context.Background()
+	// Not an argument, which would bring the role back at every restart.
+	if err := s.Replica().admin.Do(ctx, "REPLICAOF", loopback, s.Master().port).Err(); err != nil {
+		return fmt.Errorf("redistest: REPLICAOF: %w", err)
+	}
+	if err := s.Replica().awaitSynced(); err != nil {
+		return err
+	}
+	watcher, err := launch(recipe{sentinelConfig: fmt.Sprintf(sentinelConfig, MasterName, loopback, s.Master().port)})
+	if err != nil {
+		return err
+	}
+	s.servers = append(s.servers, watcher)
+	s.Addr = watcher.Addr
+	s.admin = redis.NewSentinelClient(&redis.Options{Addr: s.Addr})
+	s.clients.add(s.admin)
+	// By default an old master is demoted after 10 s, and a stalled sentinel rests for 30 s.
+	err = watcher.admin.Do(ctx, "SENTINEL", "DEBUG", "info-period", 500, "publish-period", 100, "tilt-period", 1000).Err()
+	if err != nil {
+		return fmt.Errorf("redistest: SENTINEL DEBUG: %w", err)
+	}
+	return s.awaitReplica()
+}
+
+// Master returns the master as of the last Failover or KillMaster.
+func (s *Sentinel) Master() *Server { return s.servers[s.master.Load()] }
+
+// Replica returns the data server that is not Master.
+func (s *Sentinel) Replica() *Server { return s.servers[1-s.master.Load()] }
+
+// Client returns a new failover client with default settings, which Close closes.
+func (s *Sentinel) Client() *redis.Client { return s.ClientVia(nil) }
+
+// ClientVia is Client with a dialer, such as [Proxy.Dial].
+func (s *Sentinel) ClientVia(dial Dialer) *redis.Client {
+	client := redis.NewFailoverClient(&redis.FailoverOptions{MasterName: MasterName, SentinelAddrs: []string{s.Addr}, Dialer: dial})
+	s.clients.add(client)
+	return client
+}
+
+// Failover asks the sentinel to swap the roles. It returns when the new master
+// takes writes and the old one, which no longer does, has become its replica.
+// As in production, writes that the old master accepts meanwhile are lost.
+func (s *Sentinel) Failover() error {
+	if err := s.awaitReplica(); err != nil {
+		return err
+	}
+	if err := s.awaitPromotion(true); err != nil {
+		return err
+	}
+	return s.awaitReplica()
+}
+
+// KillMaster stops the master and returns when the sentinel has promoted the
+// replica. The dead server is then Replica; restart it before another failover.
+func (s *Sentinel) KillMaster() error {
+	if err := s.awaitReplica(); err != nil {
+		return err
+	}
+	s.Master().Stop()
+	return s.awaitPromotion(false)
+}
+
+// awaitReplica waits until the sentinel knows of a replica fit for promotion.
+func (s *Sentinel) awaitReplica() error {
+	return await("the sentinel to see a replica", func(ctx context.Context) error {
+		replicas, err := s.admin.Replicas(ctx, MasterName).Result()
+		if err != nil {
+			return err
+		}
+		if len(replicas) != 1 || replicas[0]["flags"] != "slave" || replicas[0]["master-link-status"] != "ok" {
+			return fmt.Errorf("it sees %v", replicas)
+		}
+		return nil
+	})
+}
+
+// awaitPromotion waits until the sentinel names the replica as the master,
+// which it does only after seeing it in that role. If ask is set it requests a
+// failover whenever none is under way, since the sentinel may abandon one.
+func (s *Sentinel) awaitPromotion(ask bool) error {
+	return await("the replica's promotion", func(ctx context.Context) error {
+		master, err := s.admin.Master(ctx, MasterName).Result()
+		if err != nil {
+			return err
+		}
+		if master["port"] == s.Replica().port {
+			s.master.Store(1 - s.master.Load())
+			return nil
+		}
+		if ask && !strings.Contains(master["flags"], "failover_in_progress") {
+			err = s.admin.Failover(ctx, MasterName).Err()
+		}
+		return errors.Join(fmt.Errorf("the old master is still %q", master["flags"]), err)
+	})
+}
+
+// Close closes the clients and the three servers.
+func (s *Sentinel) Close() {
+	s.clients.close()
+	for _, server := range s.servers {
+		server.Close()
+	}
+}
