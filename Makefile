@@ -12,10 +12,11 @@ WORD_SIZE_PACKAGES := ./runtime/internal/codec ./runtime/internal/keypart
 demo:
 	cd examples/quickstart && go generate && go run .
 
+# Vetting is left to lint, so that it is done once.
 test: redis
-	CACHEGEN_REQUIRE_REDIS=1 scripts/each-module.sh go test -race ./...
+	CACHEGEN_REQUIRE_REDIS=1 scripts/each-module.sh go test -race -vet=off ./...
 	@if [ "$$(go env GOHOSTOS)/$$(go env GOHOSTARCH)" = linux/amd64 ]; then \
-		set -x; GOARCH=386 go test $(WORD_SIZE_PACKAGES); \
+		set -x; GOARCH=386 go test -vet=off $(WORD_SIZE_PACKAGES); \
 	fi
 
 lint: $(LINTER)
@@ -38,6 +39,6 @@ fuzz:
 redis:
 	@scripts/ensure-redis.sh
 
-# Without debug information the linter builds faster.
+# Without debug information the linter links faster.
 $(LINTER):
 	GOBIN="$(LINTER_DIR)" go install -ldflags='-s -w' github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)

@@ -114,7 +114,7 @@ func (c *Cluster) agreed(ctx context.Context) error {
 		if err := node.reports(ctx, "cluster_state:ok", "CLUSTER", "INFO"); err != nil {
 			return err
 		}
-		ranges, err := node.admin.ClusterSlots(ctx).Result()
+		ranges, err := node.admin.ClusterSlots(ctx).Result() //nolint:staticcheck // It is what go-redis routes by.
 		if err != nil {
 			return err
 		}
