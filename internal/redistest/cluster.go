@@ -35,7 +35,7 @@ func LaunchCluster(args ...string) (*Cluster, error) {
 // LaunchReplicatedCluster is [LaunchCluster] with one replica for each master,
 // which takes over when its master has been silent for three seconds.
 func LaunchReplicatedCluster(args ...string) (*Cluster, error) {
-	// Clients are told of a replica only once it has gossiped an offset above
+	// A replica counts as online only once it has gossiped an offset above
 	// zero. Replication pings raise the offset, and the timeout paces gossip.
 	quick := []string{"--repl-ping-replica-period", "1", "--cluster-node-timeout", "3000"}
 	return launchCluster(true, slices.Concat(quick, args))
@@ -114,13 +114,17 @@ func (c *Cluster) agreed(ctx context.Context) error {
 		if err := node.reports(ctx, "cluster_state:ok", "CLUSTER", "INFO"); err != nil {
 			return err
 		}
-		ranges, err := node.admin.ClusterSlots(ctx).Result() //nolint:staticcheck // It is what go-redis routes by.
+		shards, err := node.admin.ClusterShards(ctx).Result()
 		if err != nil {
 			return err
 		}
 		listed := 0
-		for _, r := range ranges {
-			listed += len(r.Nodes)
+		for _, shard := range shards {
+			for _, member := range shard.Nodes {
+				if len(shard.Slots) > 0 && member.Health == "online" {
+					listed++
+				}
+			}
 		}
 		if listed != len(nodes) {
 			return fmt.Errorf("%s lists %d of %d nodes", node.Addr, listed, len(nodes))

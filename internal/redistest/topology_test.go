@@ -1,8 +1,13 @@
 package redistest_test
 
 import (
+	"context"
 	"strconv"
+	"strings"
+	"sync/atomic"
 	"testing"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/cachegen/cachegen/internal/redistest"
 )
@@ -36,14 +41,15 @@ func TestClusterSpreadsKeysThroughProxies(t *testing.T) {
 func TestClusterTellsClientsOfItsReplicas(t *testing.T) {
 	t.Parallel()
 	cluster := redistest.StartReplicatedCluster(t)
-	ranges, err := cluster.Client().ClusterSlots(t.Context()).Result() //nolint:staticcheck // It is what go-redis routes by.
-	if err != nil || len(ranges) != 3 {
-		t.Fatalf("CLUSTER SLOTS = %v, %v", ranges, err)
-	}
-	for i, r := range ranges {
-		if len(r.Nodes) != 2 || r.Nodes[0].Addr != cluster.Addrs[i] || r.Nodes[1].Addr != cluster.Replicas[i].Addr {
-			t.Errorf("range %d is served by %v", i, r.Nodes)
+	var replicas atomic.Int32
+	must(t, cluster.Client().ForEachSlave(t.Context(), func(ctx context.Context, replica *redis.Client) error {
+		if strings.Contains(replica.Info(ctx, "replication").Val(), "master_link_status:up") {
+			replicas.Add(1)
 		}
+		return nil
+	}))
+	if got := replicas.Load(); got != 3 {
+		t.Errorf("the client found %d working replicas, want 3", got)
 	}
 }
 
