@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"bytes"
 	"reflect"
 	"time"
 	"unsafe"
@@ -47,6 +48,9 @@ func differenceByKind(a, b reflect.Value) (path string, differs bool) {
 	case reflect.Slice, reflect.Array:
 		if a.Len() != b.Len() || t.Kind() == reflect.Slice && a.IsNil() != b.IsNil() {
 			return "", true
+		}
+		if t.Elem().Kind() == reflect.Uint8 {
+			return "", !bytes.Equal(a.Bytes(), b.Bytes())
 		}
 		for i := range a.Len() {
 			if path, differs := differenceAt(a.Index(i), b.Index(i)); differs {
