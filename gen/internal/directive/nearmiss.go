@@ -1,0 +1,46 @@
+package directive
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+var (
+	// lookalike captures the space before "cache", the separator, the verb and the rest.
+	lookalike = regexp.MustCompile(`(?is)^/[/*]([\s\pZ\x{200b}\x{feff}/*@+]*)cache(?:gen)?([\s\pZ]*[:：][\s\pZ:]*|[\s\pZ]+|[._-])([a-z]+)(.*)`)
+	// annotation matches Spring's own spelling.
+	annotation = regexp.MustCompile(`^/[/*][\s*]*@(Cacheable|CachePut|CacheEvict|CacheConfig)\s*(\(|$|\*/)`)
+	// optionLike matches what follows the verb of a directive, and does not match prose.
+	optionLike = regexp.MustCompile(`^[\s\pZ]*($|\*/|"|\(?\w+=|(all|before|external|immutable|background)([\s\pZ]*$|[\s\pZ]+\w+=))`)
+
+	verbs = []string{string(Cacheable), string(Put), string(Evict), string(Config), string(Import)}
+)
+
+// nearMiss returns what is wrong with a comment that was probably meant as a directive, or "".
+func nearMiss(comment string) string {
+	if m := annotation.FindStringSubmatch(comment); m != nil {
+		return fmt.Sprintf("@%s is Spring's spelling; write %s%s", m[1], prefix, intendedVerb(m[1]))
+	}
+	if m := lookalike.FindStringSubmatch(comment); m != nil {
+		indent, separator, verb, rest := m[1], m[2], intendedVerb(m[3]), m[4]
+		tight := separator == ":" || indent == "" && strings.Contains(separator, ":")
+		// "// cache config" and "// Cache.Put" are headings more often than slips.
+		heading := !strings.Contains(separator, ":") && !strings.Contains(rest, "=") && verb != string(Cacheable)
+		if verb != "" && (tight || optionLike.MatchString(rest) && !heading) {
+			return fmt.Sprintf("this is not read as a directive; write %s%s, in lower case, with a space only before each option", prefix, verb)
+		}
+	}
+	if rest, ok := strings.CutPrefix(comment, prefix); ok {
+		return fmt.Sprintf("unknown directive %q; write %s", prefix+firstWord(rest), oneOf(verbs))
+	}
+	return ""
+}
+
+func intendedVerb(word string) string {
+	word = strings.ToLower(word)
+	if verb := nearest(word, verbs); verb != "" {
+		return verb
+	}
+	return nearest(strings.TrimPrefix(word, "cache"), verbs)
+}

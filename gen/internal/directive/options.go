@@ -1,0 +1,135 @@
+package directive
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// form says what an option's value may be.
+type form struct {
+	flag     bool
+	words    []string // fixed words, tried first
+	name     bool
+	method   bool
+	duration bool
+	percent  bool
+	expr     bool
+	list     bool // of expressions
+	tag      bool
+	example  string
+}
+
+var off = []string{"off"}
+
+var forms = map[string]form{
+	"name":       {words: off, name: true, example: "users"},
+	"key":        {expr: true, list: true, example: "id"},
+	"scope":      {words: off, expr: true, example: "tenant.From(ctx)"},
+	"ttl":        {words: off, duration: true, expr: true, example: "10m"},
+	"jitter":     {words: off, percent: true, example: "10%"},
+	"local":      {words: off, duration: true, example: "10s"},
+	"remote":     {words: []string{"on", "off"}, example: "off"},
+	"null":       {words: off, duration: true, example: "30s"},
+	"notfound":   {words: off, expr: true, example: "sql.ErrNoRows"},
+	"notfoundif": {words: off, expr: true, example: "isMissing(err)"},
+	"sync":       {words: []string{"none", "singleflight", "lock", "rwlock", "off"}, example: "lock"},
+	"wait":       {words: off, duration: true, example: "5s"},
+	"busy":       {words: []string{"load", "fail", "off"}, example: "fail"},
+	"condition":  {expr: true, example: "id > 0"},
+	"unless":     {expr: true, example: "len(result) > 20"},
+	"force":      {expr: true, example: "fresh"},
+	"tag":        {tag: true, example: "user(id)"},
+	"shares":     {method: true, example: "Get"},
+	"each":       {expr: true, example: "ids"},
+	"match":      {expr: true, example: "result.ID"},
+	"refresh":    {words: off, duration: true, example: "1m"},
+	"idle":       {words: off, duration: true, example: "30m"},
+	"stale":      {words: off, duration: true, example: "1h"},
+	"staleif":    {words: off, expr: true, example: "isTemporary(err)"},
+	"codec":      {words: []string{"json", "binary", "off"}, expr: true, example: "json"},
+	"value":      {expr: true, list: true, example: "u"},
+	"background": {flag: true},
+	"immutable":  {flag: true},
+	"all":        {flag: true},
+	"before":     {flag: true},
+	"external":   {flag: true},
+}
+
+const configOptions = "name scope ttl jitter local remote null notfound notfoundif sync wait busy refresh idle stale staleif codec"
+
+var optionsOf = map[Verb][]string{
+	Import:    nil,
+	Config:    strings.Fields(configOptions),
+	Cacheable: strings.Fields(configOptions + " key condition unless force tag shares each match background immutable"),
+	Put:       strings.Fields("name key scope condition each value unless"),
+	Evict:     strings.Fields("name key scope condition each tag all before external"),
+}
+
+// habits maps the lower-case options of Spring Cache and JetCache to our spelling.
+var habits = map[string]string{
+	"allentries":       "write all, on an evict",
+	"beforeinvocation": "write before, on an evict",
+	"cachenames":       "write name=users",
+	"cachename":        "write name=users",
+	"value":            "write name=users to name the cache",
+	"keygenerator":     "write the key as Go expressions, as in key=makeKey(id)",
+	"cachemanager":     "pass the manager to the constructor",
+	"cacheresolver":    "write name=users, and scope= to partition it",
+	"expire":           "write ttl=10m",
+	"timetolive":       "write ttl=10m",
+	"localexpire":      "write local=10s",
+	"cachenullvalue":   "write null=30s or null=off",
+}
+
+func unknownOption(verb Verb, name string) string {
+	lower := strings.ToLower(name)
+	if verb == Evict && name == "unless" {
+		return "evict does not take unless; write condition= with the opposite test"
+	}
+	if hint, ok := habits[lower]; ok && !slices.Contains(optionsOf[verb], lower) {
+		return fmt.Sprintf("%s does not take %s; %s", verb, name, hint)
+	}
+	if _, ok := forms[name]; ok {
+		var verbs []string
+		for _, v := range []Verb{Cacheable, Put, Evict} {
+			if slices.Contains(optionsOf[v], name) {
+				verbs = append(verbs, string(v))
+			}
+		}
+		return fmt.Sprintf("%s does not take %s; it belongs on %s", verb, name, oneOf(verbs))
+	}
+	if near := nearest(lower, optionsOf[verb]); near != "" {
+		return fmt.Sprintf("unknown option %q; write %s", name, near)
+	}
+	return fmt.Sprintf("unknown option %q; %s takes %s", name, verb, strings.Join(optionsOf[verb], ", "))
+}
+
+func oneOf(words []string) string {
+	last := len(words) - 1
+	if last == 0 {
+		return words[0]
+	}
+	return strings.Join(words[:last], ", ") + " or " + words[last]
+}
+
+// nearest returns the first candidate that word equals but for one slip of the keyboard.
+func nearest(word string, candidates []string) string {
+	if slices.Contains(candidates, word) {
+		return word
+	}
+	for _, candidate := range candidates {
+		a, b := word, candidate
+		for a != "" && b != "" && a[0] == b[0] {
+			a, b = a[1:], b[1:]
+		}
+		for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
+			a, b = a[:len(a)-1], b[:len(b)-1]
+		}
+		swapped := len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
+		if swapped || len(a) <= 1 && len(b) <= 1 {
+			return candidate
+		}
+	}
+	return ""
+}

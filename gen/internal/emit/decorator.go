@@ -1,0 +1,237 @@
+package emit
+
+import (
+	"fmt"
+	"go/types"
+	"slices"
+	"strings"
+
+	"github.com/cachegen/cachegen/gen/internal/model"
+)
+
+// decorator prints the declarations for one interface.
+type decorator struct {
+	*file
+	*model.Interface
+
+	// The top-level names, and those of the decorator's two fields.
+	structName, cachesName, declareName string
+	srcField, cachesField               string
+
+	// readers has the interface's own readers, and then those of other interfaces that its puts store as.
+	readers []*reader
+}
+
+func newDecorator(f *file, iface *model.Interface, top model.Names) *decorator {
+	upper, lower := model.UpperFirst(iface.Name), model.LowerFirst(iface.Name)
+	members := model.Names{iface.Name: iface.Embed}
+	for method := range iface.Type.Underlying().(*types.Interface).Methods() {
+		members[method.Name()] = true
+	}
+	d := &decorator{
+		file: f, Interface: iface,
+		structName: top.Take("cached" + upper), cachesName: top.Take(lower + "Caches"), declareName: top.Take("declare" + upper),
+		srcField: members.Take("src"), cachesField: members.Take("caches"),
+	}
+	fields := model.Names{}
+	add := func(r *model.Reader, name string) {
+		d.readers = append(d.readers, newReader(d, r, fields.Take(model.LowerFirst(name)), lower+model.UpperFirst(name), top))
+	}
+	for _, m := range iface.Methods {
+		if m.Reader != nil {
+			add(m.Reader, m.Name)
+		}
+	}
+	for _, m := range iface.Methods {
+		for _, w := range m.Writes {
+			if w.Put && d.reader(w.Readers[0]) == nil {
+				owner := w.Readers[0].Method
+				add(w.Readers[0], owner.Interface.Name+model.UpperFirst(owner.Name))
+			}
+		}
+	}
+	return d
+}
+
+func (d *decorator) reader(r *model.Reader) *reader {
+	if i := slices.IndexFunc(d.readers, func(e *reader) bool { return e.Reader == r }); i >= 0 {
+		return d.readers[i]
+	}
+	return nil
+}
+
+// generic returns a name with the interface's type parameters, to declare it.
+func (d *decorator) generic(name string) string {
+	if !d.Generic() {
+		return name
+	}
+	name += "["
+	for _, param := range d.TypeParams {
+		// The last comma keeps [P *T] from reading as an array's length. gofmt drops it elsewhere.
+		name += param.Obj().Name() + " " + d.typ(param.Constraint()) + ","
+	}
+	return name + "]"
+}
+
+// instance returns a name with the interface's type parameters, to use it.
+func (d *decorator) instance(name string) string {
+	if !d.Generic() {
+		return name
+	}
+	var names []string
+	for _, param := range d.TypeParams {
+		names = append(names, param.Obj().Name())
+	}
+	return name + "[" + list(names...) + "]"
+}
+
+func (d *decorator) self() string { return d.instance(d.Name) }
+
+func (d *decorator) sourceType() string { return fmt.Sprintf("*%s[%s]", d.decor("Source"), d.self()) }
+
+func (d *decorator) newLocals() *locals { return &locals{file: d.file} }
+
+func (d *decorator) print(out *code) {
+	out.line("\n%s\n", d.constructor())
+	out.line("type %s struct {", d.generic(d.structName))
+	if d.Embed {
+		out.line("%s // for the methods that this package cannot declare\n", d.self())
+	}
+	out.line("%s %s\n%s *%s\n}", d.srcField, d.sourceType(), d.cachesField, d.instance(d.cachesName))
+	for _, m := range d.Methods {
+		out.line("\n%s", d.method(m))
+	}
+	var fields []string
+	for _, r := range d.readers {
+		fields = append(fields, "\n"+r.field+" "+r.fieldType())
+	}
+	if len(fields) > 0 {
+		fields = append(fields, "\n")
+	}
+	out.line("\ntype %s struct{%s}", d.generic(d.cachesName), strings.Join(fields, ""))
+	for _, r := range d.readers {
+		r.printTypes(out)
+	}
+	out.line("\n%s", d.declare())
+}
+
+func (d *decorator) constructor() string {
+	l := d.newLocals()
+	next, m, opts := l.declare("next"), l.declare("m"), l.declare("opts")
+	src, caches, err := l.declare("src"), l.declare("caches"), l.declare("err")
+	doc := fmt.Sprintf("// %s returns a decorator of next that caches in m, as the directives of %s say.\n", d.Constructor, d.Name)
+	bind, name, nameParam, embedded := "Bind", "", "", ""
+	if d.Generic() {
+		name = l.declare("name")
+		bind, nameParam = "BindNamed", name+" string"
+		doc += "// The name keeps its entries apart from those of other instantiations.\n"
+	}
+	if d.Embed {
+		embedded = d.Name + ": " + next
+	}
+	var body code
+	body.line("%s := %s(%s)", list(src, caches, err), d.decor(bind), list(m, next, name, opts, d.instance(d.declareName)))
+	body.line("if %s != nil {\nreturn nil, %[1]s\n}", err)
+	body.line("return &%s{%s}, nil", d.instance(d.structName), list(embedded, fieldMark+d.srcField+": "+src, fieldMark+d.cachesField+": "+caches))
+	params := list(next+" "+d.self(), m+" *"+d.runtime("cache", "Manager"), nameParam, opts+" ..."+d.runtime("cache", "DecoratorOption"))
+	return doc + l.function(fmt.Sprintf("func %s(%s) (%s, error)", d.generic(d.Constructor), params, d.self()), body.String(), d.TypeParams)
+}
+
+// declare prints the function that declares the readers, once for each manager.
+func (d *decorator) declare() string {
+	l := d.newLocals()
+	plan, caches := l.optional("p"), l.declare("caches")
+	settings := map[*model.Entries]string{}
+	var body code
+	body.line("%s := &%s{}", caches, d.instance(d.cachesName))
+	for _, r := range d.readers {
+		if r.isOwn() {
+			body.line("\n// %s", r.Directive.Text)
+		} else {
+			body.line("\n// For puts, as in %s: %s", r.Method, r.Directive.Text)
+		}
+		if settings[r.Entries] == "" {
+			settings[r.Entries] = l.declare(identifier(r.Entries.Name))
+			body.line("%s := %s", settings[r.Entries], r.settings())
+		}
+		body.line("%s.%s = %s", caches, r.field, r.declaration(plan, caches, settings[r.Entries]))
+	}
+	body.line("return %s", caches)
+	return l.function(fmt.Sprintf("func %s(%s *%s) *%s", d.generic(d.declareName), plan, d.decor("Plan"), d.instance(d.cachesName)), body.String(), d.TypeParams)
+}
+
+func (d *decorator) method(m *model.Method) string {
+	c := &call{decorator: d, method: m, locals: d.newLocals()}
+	var params []string
+	for i, p := range m.Params {
+		typ := d.typ(p.Type)
+		if m.Signature.Variadic() && i == len(m.Params)-1 {
+			typ = "..." + strings.TrimPrefix(typ, "[]")
+		}
+		c.params = append(c.params, c.locals.declare(p.Name))
+		params = append(params, c.params[i]+" "+typ)
+		if p.Context {
+			c.ctx = c.params[i]
+		}
+	}
+	receiver := c.locals.declare("c")
+	c.src, c.caches = receiver+"."+d.srcField, receiver+"."+d.cachesField
+	if c.ctx == "" && (m.Reader != nil || len(m.Writes) > 0) {
+		c.ctx = d.standard("context", "Background()")
+	}
+	var results []string
+	for v := range m.Signature.Results().Variables() {
+		results = append(results, d.typ(v.Type()))
+	}
+	var body string
+	switch {
+	case m.Reader != nil:
+		body = d.reader(m.Reader).get(c)
+	case len(m.Writes) > 0:
+		body = c.writeMethod()
+	case len(results) > 0:
+		body = "return " + c.next()
+	default:
+		body = c.next()
+	}
+	signature := fmt.Sprintf("func (%s *%s) %s(%s) (%s)", receiver, d.instance(d.structName), m.Name, list(params...), list(results...))
+	return c.locals.function(signature, body+"\n", d.TypeParams)
+}
+
+// call is a function of the output that calls a method of the source: the decorator's method, or a load.
+type call struct {
+	*decorator
+	method *model.Method
+	locals *locals
+
+	// How the function spells what it works with.
+	ctx, src, caches string
+	params, results  []string
+	err              string
+}
+
+// next returns the call of the source.
+func (c *call) next() string {
+	args := list(c.params...)
+	if c.method.Signature.Variadic() {
+		args += "..."
+	}
+	return fmt.Sprintf("%s.Next.%s(%s)", c.src, c.method.Name, args)
+}
+
+// declareResults gives the method's results and its error names.
+func (c *call) declareResults() {
+	for _, r := range c.method.Results {
+		name := r.Name
+		if name == "" {
+			name = "result"
+		}
+		c.results = append(c.results, c.locals.declare(name))
+	}
+	if c.method.Err != nil {
+		c.err = c.locals.declare("err")
+	}
+}
+
+// hasConcreteError reports whether the method's error must be converted, lest a typed nil become an error.
+func (c *call) hasConcreteError() bool { return c.method.Err != nil && !c.method.ReturnsError() }

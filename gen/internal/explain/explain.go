@@ -1,0 +1,253 @@
+// Package explain describes the caches of a package to its reviewer.
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"go/constant"
+	"go/types"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cachegen/cachegen/gen/internal/model"
+)
+
+// Package returns each cache with its keys, settings, readers and writers, and what deserves a look.
+func Package(pkg *model.Package) string {
+	e := &explainer{pkg: pkg}
+	owners := map[string][]*model.Reader{}
+	for _, iface := range pkg.Interfaces {
+		for _, m := range iface.Methods {
+			e.writes = append(e.writes, m.Writes...)
+			if r := m.Reader; r != nil {
+				e.readers = append(e.readers, r)
+				if r.Owner == r && iface.File.IsTest() == pkg.Unit.Test {
+					owners[r.Name] = append(owners[r.Name], r)
+				}
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(owners)) {
+		for _, owner := range owners[name] {
+			e.entries(owner)
+		}
+	}
+	e.externalWrites()
+	e.undecoratedStores()
+	return e.out.String()
+}
+
+type explainer struct {
+	pkg     *model.Package
+	readers []*model.Reader
+	writes  []*model.Write
+	out     strings.Builder
+}
+
+func (e *explainer) heading(format string, args ...any) {
+	fmt.Fprintf(&e.out, "\n"+format+"\n", args...)
+}
+
+func (e *explainer) row(label, format string, args ...any) {
+	fmt.Fprintf(&e.out, "  %-9s %s\n", label, fmt.Sprintf(format, args...))
+}
+
+func (e *explainer) typ(t types.Type) string {
+	return types.TypeString(t, func(p *types.Package) string {
+		if p == e.pkg.Unit.Types {
+			return ""
+		}
+		return p.Name()
+	})
+}
+
+func (e *explainer) entries(owner *model.Reader) {
+	e.heading("cache %s", owner.Name)
+	e.row("key", "%s", keyText(owner))
+	var values []string
+	for _, t := range owner.Values {
+		values = append(values, e.typ(t))
+	}
+	e.row("value", "%s", cmp.Or(strings.Join(values, ", "), "none, only that the call succeeded"))
+	e.row("settings", "%s", strings.Join(settings(owner), " "))
+	for _, tag := range owner.Tags {
+		e.row("tag", "%s(%s)", tag.Kind, model.Texts(tag.Parts))
+	}
+	readers := slices.DeleteFunc(slices.Clone(e.readers), func(r *model.Reader) bool { return r.Owner != owner })
+	for _, r := range readers {
+		e.row("reader", "%s: %s", r.Method, r.Directive.Text)
+	}
+	writes := slices.DeleteFunc(slices.Clone(e.writes), func(w *model.Write) bool { return !slices.Contains(w.Readers, owner) })
+	for _, w := range writes {
+		e.row("writer", "%s: %s", w.Method, w.Directive.Text)
+	}
+	for _, r := range readers {
+		e.omittedParams(r)
+	}
+	hasNulls := owner.Null != model.Off && (owner.NotFound != nil || len(owner.Values) > 0 && model.CanBeNull(owner.Values[0]) ||
+		slices.ContainsFunc(readers, func(r *model.Reader) bool { return r.Batch != nil }))
+	switch {
+	case len(writes) == 0:
+		e.row("look", "nothing in this package evicts it, so a change shows only when an entry expires")
+	case hasNulls && !slices.ContainsFunc(writes, func(w *model.Write) bool { return reachesNulls(w, owner) }):
+		e.row("look", "nothing in this package evicts its nulls, which have no result to make a tag of; evict the key where the row is created")
+	}
+}
+
+func reachesNulls(w *model.Write, owner *model.Reader) bool {
+	return w.Tag == nil || slices.ContainsFunc(owner.Tags, func(tag *model.Tag) bool { return tag.Kind == w.Tag.Kind && !tag.AfterCall() })
+}
+
+func keyText(r *model.Reader) string {
+	text := "<prefix>:" + r.Name
+	if r.Method.Interface.Generic() {
+		text += "@<name>"
+	}
+	if r.Scope != nil {
+		text += "/<" + r.Scope.Text + ">"
+	}
+	for _, part := range r.Key {
+		switch {
+		case part.Const == nil:
+			text += ":<" + part.Text + ">"
+		case part.Const.Kind() == constant.String:
+			text += ":" + constant.StringVal(part.Const)
+		default:
+			text += ":" + part.Const.String()
+		}
+	}
+	return text
+}
+
+// settings lists what is in force. A default that comes from cache.Options is shown by its field.
+func settings(r *model.Reader) []string {
+	var list []string
+	add := func(name, value string) {
+		if value != "" {
+			list = append(list, name+"="+value)
+		}
+	}
+	flag := func(text string, on bool) {
+		if on {
+			list = append(list, text)
+		}
+	}
+	add("ttl", cmp.Or(text(r.TTLExpr), duration(r.TTL), "Options.TTL"))
+	add("jitter", fmt.Sprint(max(cmp.Or(r.Jitter, 10), 0), "%"))
+	if flag("remote=off", r.RemoteOff); !r.RemoteOff {
+		add("local", cmp.Or(duration(r.Local), "Options.LocalTTL"))
+	}
+	add("null", cmp.Or(duration(r.Null), "Options.NullTTL"))
+	add("notfound", text(r.NotFound))
+	add("notfoundif", text(r.NotFoundIf))
+	add("sync", cmp.Or(r.Sync, "singleflight"))
+	if r.Wait == model.Off {
+		add("wait", "0s")
+	} else {
+		add("wait", duration(r.Wait))
+	}
+	flag("busy=fail", r.BusyFail)
+	add("refresh", duration(r.Refresh))
+	add("idle", duration(r.Idle))
+	flag("background", r.Background)
+	add("stale", duration(r.Stale))
+	add("staleif", text(r.StaleIf))
+	flag("codec=json", r.JSON)
+	add("codec", text(r.Codec))
+	flag("immutable", r.Immutable)
+	return list
+}
+
+func text(e *model.Expr) string {
+	if e == nil {
+		return ""
+	}
+	return e.Text
+}
+
+func duration(d time.Duration) string {
+	switch d {
+	case 0:
+		return ""
+	case model.Off:
+		return "off"
+	}
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+}
+
+func (e *explainer) omittedParams(r *model.Reader) {
+	used := r.Force.Vars()
+	for _, part := range r.Key {
+		used = append(used, part.Vars()...)
+	}
+	for _, v := range r.Scope.Vars() {
+		if value := r.Bound[v]; value != nil {
+			used = append(used, value.Vars()...)
+		} else {
+			used = append(used, v)
+		}
+	}
+	for i, p := range r.Method.Params {
+		inBatch := r.Batch != nil && r.Batch.Param == i
+		if !p.Context && !inBatch && r.BypassesOn() != i && !slices.Contains(used, model.Var{Kind: model.ParamVar, Index: i}) {
+			e.row("look", "%s leaves %s out of its key, so calls that differ only in it share an entry", r.Method, p.Name)
+		}
+	}
+}
+
+func (e *explainer) externalWrites() {
+	first := true
+	for _, w := range e.writes {
+		elsewhere := !slices.ContainsFunc(w.Readers, func(r *model.Reader) bool { return slices.Contains(e.readers, r) })
+		if elsewhere && w.Method.Interface.File.IsTest() == e.pkg.Unit.Test {
+			if first {
+				e.heading("caches and tags of other packages")
+			}
+			first = false
+			e.row("writer", "%s: %s", w.Method, w.Directive.Text)
+		}
+	}
+}
+
+// undecoratedStores lists the plain methods, such as WithTx, through which a caller gets a store
+// whose writes evict nothing.
+func (e *explainer) undecoratedStores() {
+	for _, iface := range e.pkg.Interfaces {
+		first := true
+		for _, m := range iface.Methods {
+			if m.Reader != nil || len(m.Writes) > 0 || iface.File.IsTest() != e.pkg.Unit.Test {
+				continue
+			}
+			handed := slices.Collect(m.Signature.Results().Variables())
+			for _, p := range m.Params {
+				if callback, ok := p.Type.Underlying().(*types.Signature); ok {
+					handed = slices.AppendSeq(handed, callback.Params().Variables())
+				}
+			}
+			if i := slices.IndexFunc(handed, func(v *types.Var) bool { return e.isStore(v.Type()) }); i >= 0 {
+				if first {
+					e.heading("interface %s", iface.Name)
+				}
+				first = false
+				e.row("look", "%s hands out an undecorated %s, whose writes evict nothing; decorate it too", m, e.typ(handed[i].Type()))
+			}
+		}
+	}
+}
+
+// isStore reports whether t has a method that some interface annotates.
+func (e *explainer) isStore(t types.Type) bool {
+	for _, iface := range e.pkg.Interfaces {
+		for _, m := range iface.Methods {
+			if m.Reader == nil && len(m.Writes) == 0 {
+				continue
+			}
+			if obj, _, _ := types.LookupFieldOrMethod(t, true, e.pkg.Unit.Types, m.Name); obj != nil && types.Identical(obj.Type(), m.Signature) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,169 @@
+package load
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/module"
+	"golang.org/x/tools/go/gcexportdata"
+	"golang.org/x/tools/go/packages"
+)
+
+// Program is the packages of a run and what they import. It is not safe for concurrent use.
+type Program struct {
+	Fset     *token.FileSet
+	Packages []*Package
+
+	ctx      context.Context
+	config   Config
+	known    map[string]*packages.Package
+	imported map[string]*types.Package
+	checking map[string]bool
+	parsed   map[string]*File
+}
+
+func newProgram(ctx context.Context, config Config) *Program {
+	return &Program{
+		Fset:     token.NewFileSet(),
+		ctx:      ctx,
+		config:   config,
+		known:    map[string]*packages.Package{},
+		imported: map[string]*types.Package{"unsafe": types.Unsafe},
+		checking: map[string]bool{},
+		parsed:   map[string]*File{},
+	}
+}
+
+// require has the go command compile those packages that are not known yet.
+func (p *Program) require(paths []string) error {
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		return p.known[path] != nil || path == "C" || path == "unsafe" || module.CheckImportPath(path) != nil
+	})
+	if len(paths) == 0 {
+		return nil
+	}
+	slices.Sort(paths)
+	roots, err := packages.Load(&packages.Config{
+		Context:    p.ctx,
+		Dir:        p.config.Dir,
+		BuildFlags: p.config.buildFlags(),
+		Mode:       packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedDeps | packages.NeedExportFile,
+	}, slices.Compact(paths)...)
+	if err != nil {
+		return fmt.Errorf("loading imports: %w", err)
+	}
+	for pkg := range packages.Postorder(roots) {
+		p.known[pkg.PkgPath] = pkg
+	}
+	return nil
+}
+
+// Resolve is Import for a path that the first load may not have seen: a //cache:import of another
+// package, whose method is embedded here and which has no output yet.
+func (p *Program) Resolve(path string) (*types.Package, error) {
+	if err := p.require([]string{path}); err != nil {
+		return nil, err
+	}
+	return p.Import(path)
+}
+
+// Import returns the types of a package, from export data if it compiles and else from source.
+func (p *Program) Import(path string) (*types.Package, error) {
+	if pkg := p.imported[path]; pkg != nil && pkg.Complete() {
+		return pkg, nil
+	}
+	meta := p.known[path]
+	switch {
+	case meta == nil:
+		return nil, errors.New("no such package")
+	case meta.ExportFile != "":
+		return p.readExportData(meta)
+	case len(meta.GoFiles) == 0 && len(meta.Errors) > 0:
+		reason, _, _ := strings.Cut(meta.Errors[0].Msg, "\n")
+		reason, _, _ = strings.Cut(reason, ";")
+		reason, _, _ = strings.Cut(reason, " (")
+		return nil, errors.New(reason)
+	case p.checking[path]:
+		return nil, errors.New("import cycle")
+	}
+	p.checking[path] = true
+	files, err := p.Sources(path)
+	if err != nil {
+		return nil, err
+	}
+	unit := &Unit{Path: path, Files: files}
+	p.check(unit)
+	p.imported[path] = unit.Types
+	return unit.Types, nil
+}
+
+func (p *Program) readExportData(meta *packages.Package) (*types.Package, error) {
+	file, err := os.Open(meta.ExportFile)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := gcexportdata.NewReader(bufio.NewReader(file))
+	if err != nil {
+		return nil, err
+	}
+	return gcexportdata.Read(data, p.Fset, p.imported, meta.PkgPath)
+}
+
+// check type-checks a unit. Its errors are left to the compiler: the package may well call a
+// constructor that does not exist yet. What they make invalid is reported where it is used.
+func (p *Program) check(u *Unit) {
+	var files []*ast.File
+	for _, f := range u.Files {
+		files = append(files, f.Syntax)
+	}
+	config := types.Config{Importer: p, IgnoreFuncBodies: true, FakeImportC: true, Error: func(error) {}}
+	u.Info = &types.Info{Types: map[ast.Expr]types.TypeAndValue{}}
+	u.Types, _ = config.Check(u.Path, p.Fset, files, u.Info)
+}
+
+// Sources parses the files of an imported package, less our output. With names, it parses only those.
+func (p *Program) Sources(pkgPath string, names ...string) ([]*File, error) {
+	meta := p.known[pkgPath]
+	if meta == nil {
+		return nil, fmt.Errorf("package %s was not loaded", pkgPath)
+	}
+	var files []*File
+	for _, path := range meta.GoFiles {
+		if len(names) > 0 && !slices.Contains(names, filepath.Base(path)) {
+			continue
+		}
+		f, ok := p.parsed[path]
+		if !ok {
+			src, err := os.ReadFile(path)
+			if err != nil {
+				return nil, err
+			}
+			if !isOutput(path, src) {
+				f = parseFile(p.Fset, path, src)
+			}
+			p.parsed[path] = f
+		}
+		if f != nil {
+			files = append(files, f)
+		}
+	}
+	return files, nil
+}
+
+// Declares reports whether an imported package has a top-level name. Export data omits unexported ones.
+func (p *Program) Declares(pkgPath, name string) bool {
+	files, _ := p.Sources(pkgPath) // what cannot be read is reported where its directives are sought
+	return slices.ContainsFunc(files, func(f *File) bool {
+		return slices.ContainsFunc(topLevelNames(f.Syntax), func(id *ast.Ident) bool { return id.Name == name })
+	})
+}

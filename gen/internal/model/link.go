@@ -1,0 +1,184 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// match is a reader that a write reaches, with the write's parts as that reader spells them.
+type match struct {
+	reader *Reader
+	scope  *Expr
+	parts  []*Expr
+}
+
+// link checks a write against the readers, and completes it from the ones that it reaches.
+func (b *builder) link(w *Write) {
+	readers := b.readers
+	matches := b.matches(w, readers)
+	if len(matches) == 0 && w.site.isForeign() {
+		readers = append(slices.Clip(readers), b.foreignReaders(w.site)...)
+		matches = b.matches(w, readers)
+	}
+	if len(matches) == 0 {
+		if !w.External {
+			b.reportUnmatched(w, readers)
+		}
+		return
+	}
+	for _, m := range matches {
+		w.Readers = append(w.Readers, m.reader)
+		if m.reader.Sync == "rwlock" && w.Lock == nil && !w.External {
+			w.Lock = m.reader
+		}
+	}
+	first := matches[0]
+	if w.Put {
+		b.linkPut(w)
+	}
+	if w.Lock != nil {
+		w.checkLock()
+	}
+	w.Scope = first.scope
+	if w.Tag != nil {
+		w.Tag.Parts = first.parts
+	} else {
+		w.Key = first.parts
+	}
+}
+
+// matches returns the readers that the write reaches, those of its own interface first.
+func (b *builder) matches(w *Write, readers []*Reader) []match {
+	var found []match
+	for _, r := range readers {
+		if !r.owns() || w.Tag == nil && r.Name != w.Name {
+			continue
+		}
+		f := b.fitter(w.Method, r)
+		scope, ok := f.scope(w.Scope, r.Scope)
+		switch {
+		case w.All && (ok || w.Scope == nil):
+			found = append(found, match{r, scope, nil})
+		case !ok:
+		case w.Tag == nil:
+			if parts, ok := f.parts(w.Key, r.Key); ok {
+				found = append(found, match{r, scope, parts})
+			}
+		default:
+			for _, tag := range r.Tags {
+				if parts, ok := f.parts(w.Tag.Parts, tag.Parts); ok && tag.Kind == w.Tag.Kind {
+					found = append(found, match{r, scope, parts})
+					break
+				}
+			}
+		}
+	}
+	distance := func(m match) int {
+		switch {
+		case m.reader.Method.Interface == w.Method.Interface:
+			return 0
+		case canRestate(w.Method, m.reader):
+			return 1
+		}
+		return 2
+	}
+	slices.SortStableFunc(found, func(x, y match) int { return distance(x) - distance(y) })
+	return found
+}
+
+// foreignReaders returns the readers of the package that declares an embedded method. A write there
+// may be meant for an interface that is not embedded here.
+func (b *builder) foreignReaders(s site) []*Reader {
+	pkg := s.file.pkg
+	if readers, ok := b.foreign[pkg.Path()]; ok {
+		return readers
+	}
+	// Their faults are that package's business, unless a put needs the reader.
+	other := &builder{prog: b.prog, unit: b.unit, pkg: b.pkg, scopes: b.scopes}
+	files, err := b.prog.Sources(pkg.Path())
+	if err != nil {
+		s.errorf(s.decl.method.Field.Pos(), "cannot look for its readers: %v; make the source readable", err)
+	}
+	for _, file := range files {
+		for _, decl := range file.Directives.Types {
+			if decl.Annotated {
+				other.buildInterface(file, decl, pkg)
+			}
+		}
+	}
+	b.foreign[pkg.Path()] = slices.DeleteFunc(other.readers, func(r *Reader) bool { return !r.owns() })
+	return b.foreign[pkg.Path()]
+}
+
+func (b *builder) reportUnmatched(w *Write, readers []*Reader) {
+	var near []string
+	for _, r := range readers {
+		if r.keyless && (r.Name == "" || r.Name == w.Name || w.Tag != nil) {
+			return // its fault has been reported, and it may be the one
+		}
+		if r.owns() && r.Name == w.Name {
+			near = append(near, fmt.Sprintf("%s has %s", r.Method, b.describeKey(r.Scope, r.Key)))
+		}
+		for _, tag := range r.Tags {
+			if r.owns() && w.Tag != nil && tag.Kind == w.Tag.Kind {
+				near = append(near, fmt.Sprintf("%s has %s%s", r.Method, tag.Kind, b.describeKey(r.Scope, tag.Parts)))
+			}
+		}
+	}
+	s, d, list := w.site, w.Directive, strings.Join(near, ", and ")
+	at := d.Pos
+	for _, name := range []string{"name", "key", "tag"} {
+		if o := d.Option(name); o != nil && (name != "key" || near != nil) {
+			at = o.Pos
+		}
+	}
+	switch {
+	case near == nil && w.Tag != nil:
+		s.errorf(at, "no cacheable in this package has a tag %s; add tag= to the reader, or write external if it is in another package", w.Tag.Kind)
+	case near == nil && w.Put:
+		s.errorf(at, "no cacheable in this package reads cache %s; correct the name, or write evict external if the reader is in another package", w.Name)
+	case near == nil:
+		s.errorf(at, "no cacheable in this package reads cache %s; correct the name, or write external if the reader is in another package", w.Name)
+	case w.Tag != nil:
+		s.errorf(at, "the tag %s%s fits no reader, as %s; give it the same parts and scope", w.Tag.Kind, b.describeKey(w.Scope, w.Tag.Parts), list)
+	case w.All:
+		s.errorf(at, "the scope fits no reader of cache %s, as %s; give it the same scope, or write scope=off", w.Name, list)
+	default:
+		s.errorf(at, "the key %s fits no reader of cache %s, as %s; write key= and scope= with the same parts", b.describeKey(w.Scope, w.Key), w.Name, list)
+	}
+}
+
+func (b *builder) linkPut(w *Write) {
+	s, r := w.site, w.Readers[0]
+	for _, other := range w.Readers[1:] {
+		if disjoint(r, other) && canRestate(w.Method, other) {
+			s.errorf(w.Directive.Pos, "the key fits both %s and %s; write the constant that tells their keys apart", r.Method, other.Method)
+			return
+		}
+	}
+	switch {
+	case !canRestate(w.Method, r):
+		s.errorf(w.Directive.Pos, "%s is in another interface, and one of the two is generic; put both methods in one interface, or write an evict", r.Method)
+	case r.faulty && r.site.b != b:
+		s.errorf(w.Directive.Pos, "the decorator of %s cannot store as %s does, which uses names that this package cannot see; export them, or write an evict", w.Method.Interface.Name, r.Method)
+	default:
+		w.buildValues(r)
+		w.buildArgs(r)
+		w.Method.Interface.Protobuf = w.Method.Interface.Protobuf || r.Method.Interface.Protobuf
+	}
+}
+
+func (w *Write) checkLock() {
+	s, own := w.site, w.Method.Reader
+	switch e := w.afterCall(); {
+	case w.All:
+		s.errorf(w.Directive.Option("all").Pos, "cache %s has sync=rwlock, which locks key by key; evict by key, or write sync=lock", w.Name)
+	case e != nil:
+		s.errorf(e.Pos, "cache %s has sync=rwlock, so the key is locked before the call, when %s is not known; use only parameters", w.Name, e.Text)
+	case !w.Method.ReturnsError():
+		s.errorf(w.Directive.Pos, "cache %s has sync=rwlock, so a write can fail with cache.ErrBusy, and the method does not return error; give it one, or write sync=lock", w.Name)
+	case own != nil && own.Owner == w.Lock && slices.EqualFunc(own.Key, w.Key, func(a, b *Expr) bool { return a.Text == b.Text }):
+		s.errorf(w.Directive.Pos, "under sync=rwlock this write would wait for the lock that its own cacheable holds; remove one of them")
+	}
+}

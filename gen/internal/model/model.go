@@ -1,0 +1,237 @@
+// Package model holds every rule about types and caches. Build turns a type-checked package and its
+// directives into a description that can be printed without further checks.
+package model
+
+import (
+	"go/constant"
+	"go/token"
+	"go/types"
+	"time"
+
+	"github.com/cachegen/cachegen/gen/internal/directive"
+	"github.com/cachegen/cachegen/gen/internal/load"
+)
+
+// Package is the annotated interfaces of one unit, in source order.
+type Package struct {
+	Unit       *load.Unit
+	Interfaces []*Interface
+	// Locals are the names that function literals in expressions declare.
+	Locals map[string]bool
+}
+
+// Interface is an interface that gets a decorator.
+type Interface struct {
+	Name, Constructor string
+	File              *load.File
+	Type              types.Type
+	TypeParams        []*types.TypeParam
+	Methods           []*Method
+	// Embed says that the interface has methods which this package cannot spell. They are not in
+	// Methods, and the decorator gets them by embedding the interface.
+	Embed bool
+	// Protobuf says that a key, value or stored argument holds a protobuf message.
+	Protobuf bool
+}
+
+// Generic reports whether the interface has type parameters.
+func (i *Interface) Generic() bool { return len(i.TypeParams) > 0 }
+
+// Method is a method of an interface, its own or embedded.
+type Method struct {
+	Interface *Interface
+	Name      string
+	Signature *types.Signature
+	Params    []Param
+	// Results leaves out a final error, whose type is Err.
+	Results []Result
+	Err     types.Type
+
+	Reader *Reader
+	Writes []*Write
+}
+
+func (m *Method) String() string { return m.Interface.Name + "." + m.Name }
+
+// ReturnsError reports whether the method can return an error that its source did not make.
+func (m *Method) ReturnsError() bool { return m.Err != nil && IsError(m.Err) }
+
+// HasContext reports whether the method takes a context.
+func (m *Method) HasContext() bool {
+	for _, p := range m.Params {
+		if p.Context {
+			return true
+		}
+	}
+	return false
+}
+
+// Param is a parameter. It has a unique name even if its author gave it none.
+type Param struct {
+	Name string
+	Type types.Type
+	// Context marks the first context.Context, and Options a variadic of call options.
+	Context, Options bool
+}
+
+// Result is a result, with the name that its author gave it, if any.
+type Result struct {
+	Name string
+	Type types.Type
+}
+
+// Off is the value of a setting that is turned off, where zero means its default.
+const Off = -1
+
+// Cache is the settings of a cacheable, with config applied. A zero field is the default.
+type Cache struct {
+	Name, Layout                           string
+	TTL, Local, Null, Refresh, Idle, Stale time.Duration
+	Wait                                   time.Duration
+	Jitter                                 float64
+	// Sync is "", "none", "lock" or "rwlock".
+	Sync string
+
+	BusyFail, RemoteOff, Background, Immutable, JSON bool
+
+	Codec *Expr
+}
+
+// Entries is what the readers of the same entries have in common. Its expressions are in terms of
+// the owner's parameters.
+type Entries struct {
+	Cache
+	Owner *Reader
+
+	Scope, Unless, TTLExpr        *Expr
+	NotFound, NotFoundIf, StaleIf *Expr
+	Tags                          []*Tag
+}
+
+// Reader is a method with a cacheable.
+type Reader struct {
+	*Entries
+	Method    *Method
+	Directive *directive.Directive
+
+	Key              []*Expr
+	Condition, Force *Expr
+	Batch            *Batch
+	// Values are the types of what one entry holds: the results, or one element of a batch's result.
+	Values []types.Type
+	// Bound gives, for a reader that shares, the owner's variables in terms of its own.
+	Bound map[Var]*Expr
+
+	site site
+	// overridden are the cacheables of embedded methods that this one replaces.
+	overridden []*directive.Directive
+	// faulty says that a fault was found, and keyless that it left the name, scope or key unknown.
+	faulty, keyless bool
+}
+
+// Batch describes a reader with each=.
+type Batch struct {
+	// Param is the index of the slice, and Elem the type of its elements.
+	Param int
+	Elem  types.Type
+	// Match is nil if the result is a map.
+	Match *Expr
+}
+
+// Tag is kind(parts).
+type Tag struct {
+	Pos   token.Pos
+	Kind  string
+	Parts []*Expr
+}
+
+// Write is a put or an evict.
+type Write struct {
+	Method    *Method
+	Directive *directive.Directive
+	// Name is the cache. It is empty if Tag is set.
+	Name string
+	Key  []*Expr
+	Tag  *Tag
+
+	Scope, Condition, Unless, Each *Expr
+
+	Put, All, Before, External bool
+
+	// Readers are those whose entries the write reaches. A put stores as the first of them.
+	Readers []*Reader
+	// Lock is the reader whose lock the write takes, under sync=rwlock.
+	Lock *Reader
+	// Values is what a put stores, and Args is as much of its reader's arguments as storing needs.
+	Values []*Expr
+	Args   map[Var]*Expr
+
+	site site
+}
+
+// VarKind says what a variable in an expression stands for.
+type VarKind uint8
+
+// The kinds of variable. In a batch reader, ResultVar is one element of the result.
+const (
+	ContextVar VarKind = iota + 1
+	ParamVar
+	ItVar
+	ResultVar
+	ErrVar
+)
+
+// Var is a variable that expressions can see. It has no name, since declarations of one method may
+// differ in their names.
+type Var struct {
+	Kind  VarKind
+	Index int
+}
+
+// Expr is a type-checked expression.
+type Expr struct {
+	Pos token.Pos
+	// Text is the expression as written.
+	Text   string
+	Type   types.Type
+	Const  constant.Value
+	Pieces []Piece
+}
+
+// Piece is a run of an expression. It is a variable with its Type, a package-level Object, a Type,
+// or else plain Text. All but the last must be spelled anew wherever the expression is printed.
+type Piece struct {
+	Text   string
+	Var    Var
+	Object types.Object
+	Type   types.Type
+}
+
+// Vars returns the variables that the expression uses. The expression may be nil.
+func (e *Expr) Vars() []Var {
+	if e == nil {
+		return nil
+	}
+	var vars []Var
+	for _, p := range e.Pieces {
+		if p.Var.Kind != 0 {
+			vars = append(vars, p.Var)
+		}
+	}
+	return vars
+}
+
+// Uses reports whether any of the expressions uses a variable of that kind.
+func Uses(kind VarKind, exprs ...*Expr) bool { return firstUsing(exprs, kind) != nil }
+
+// AfterCall reports whether the tag is made of what the call returns.
+func (t *Tag) AfterCall() bool { return firstUsing(t.Parts, ResultVar, ErrVar) != nil }
+
+// Target returns the expressions that say what the write touches. Some may be nil.
+func (w *Write) Target() []*Expr {
+	exprs := append([]*Expr{w.Each, w.Scope}, w.Key...)
+	if w.Tag != nil {
+		exprs = append(exprs, w.Tag.Parts...)
+	}
+	return exprs
+}

@@ -1,0 +1,275 @@
+package model
+
+import (
+	"go/types"
+	"slices"
+	"strconv"
+
+	"github.com/cachegen/cachegen/gen/internal/directive"
+	"github.com/cachegen/cachegen/gen/internal/shape"
+)
+
+func (b *builder) buildReader(s site, d *directive.Directive) *Reader {
+	r := &Reader{Entries: &Entries{}, Method: s.method, Directive: d, site: s, faulty: true, keyless: true}
+	set := s.settings(d)
+	if o := set.on("name"); o != nil {
+		r.Name = o.Word
+	}
+	faults := len(b.faults)
+	for _, result := range s.method.Results {
+		r.Values = append(r.Values, result.Type)
+	}
+	if d.Broken || !r.buildBatch() {
+		return r
+	}
+	before := r.view()
+	key, keyOK := r.buildKey(before)
+	r.Key = key
+	r.Condition = s.test(d.Option("condition"), before)
+	r.Force = s.test(d.Option("force"), before)
+	r.checkForce()
+	r.checkOutParameter()
+	if d.Option("shares") != nil {
+		r.checkSharingOptions()
+	} else {
+		keyOK = r.buildEntries(set, before) && keyOK
+	}
+	r.faulty, r.keyless = len(b.faults) > faults, !keyOK
+	return r
+}
+
+// view returns what the reader's expressions see before the call.
+func (r *Reader) view() view {
+	if r.Batch == nil {
+		return view{}
+	}
+	return view{it: r.Batch.Elem, element: r.Values[0]}
+}
+
+// BypassesOn returns the index of the call options that make a call bypass the cache, or -1.
+func (r *Reader) BypassesOn() int {
+	if r.Directive.Option("key") != nil {
+		return -1
+	}
+	return slices.IndexFunc(r.Method.Params, func(p Param) bool { return p.Options })
+}
+
+// buildEntries resolves the options of an owner, and reports whether its name and scope are known.
+func (r *Reader) buildEntries(s *settings, before view) bool {
+	s.reconcile()
+	r.Entries = &Entries{Cache: s.cache(), Owner: r}
+	after, failed := before.after(), before
+	failed.err = true
+	s.lifetime(r.Entries, after)
+	scope, scopeOK := s.scope(before)
+	r.Scope = scope
+	r.Unless = s.test(r.Directive.Option("unless"), after)
+	r.NotFound = s.expr(s.on("notfound"), before)
+	r.NotFoundIf = s.test(s.on("notfoundif"), failed)
+	r.StaleIf = s.test(s.on("staleif"), failed)
+	tagsOK := true
+	for _, o := range r.Directive.Options {
+		if o.Name == "tag" {
+			tag, ok := s.tag(o, after)
+			r.Tags, tagsOK = append(r.Tags, tag), tagsOK && ok
+		}
+	}
+	r.Layout = layout(r.Scope, r.Key, r.Tags)
+	r.checkNotFound()
+	r.checkUnless()
+	r.checkStorage()
+	return r.Name != "" && scopeOK && tagsOK
+}
+
+func (r *Reader) buildKey(v view) ([]*Expr, bool) {
+	slice := -1
+	if r.Batch != nil {
+		slice = r.Batch.Param
+	}
+	key, ok := r.site.key(r.Directive, v, slice)
+	if !ok || r.Batch == nil {
+		return key, ok
+	}
+	name := r.Method.Params[slice].Name
+	for _, part := range key {
+		if slices.Contains(part.Vars(), Var{ParamVar, slice}) {
+			r.site.errorf(part.Pos, "a batch has one entry for each element, so its key cannot use all of %s; write it for the element", name)
+			return key, false
+		}
+	}
+	if !Uses(ItVar, key...) {
+		r.site.errorf(key[0].Pos, "the key is the same for every element of %s; use it in the key, and rename any parameter called it", name)
+		return key, false
+	}
+	return key, true
+}
+
+// buildBatch reports whether each= and match= are sound or absent.
+func (r *Reader) buildBatch() bool {
+	s, m := r.site, r.Method
+	each, match := r.Directive.Option("each"), r.Directive.Option("match")
+	if each == nil {
+		if match != nil {
+			s.errorf(match.Pos, "match belongs to a batch; add each= to name the slice")
+		}
+		return match == nil
+	}
+	slice := s.expr(each, view{})
+	if slice == nil {
+		return false
+	}
+	v, whole := slice.Whole()
+	list, isSlice := slice.Type.Underlying().(*types.Slice)
+	if !whole || !isSlice || m.Params[v.Index].Options {
+		s.errorf(slice.Pos, "each of a cacheable must be a parameter that is a slice, since the method is called with part of it; name one")
+		return false
+	}
+	batch := &Batch{Param: v.Index, Elem: list.Elem()}
+	var result types.Type
+	if len(m.Results) == 1 {
+		result = m.Results[0].Type.Underlying()
+	}
+	switch result := result.(type) {
+	case *types.Map:
+		if !types.Identical(result.Key(), batch.Elem) {
+			s.errorf(each.Pos, "the result's keys are %s, and the elements of %s are %s; give them one type", s.b.typeString(result.Key()), slice.Text, s.b.typeString(batch.Elem))
+			return false
+		}
+		if match != nil {
+			s.errorf(match.Pos, "the keys of a map already say which element a result is for; remove match")
+		}
+		r.Values = []types.Type{result.Elem()}
+	case *types.Slice:
+		r.Values = []types.Type{result.Elem()}
+		if match == nil {
+			s.errorf(each.Pos, "nothing says which element of %s a result is for; add match=, as in match=result.ID", slice.Text)
+		} else if e := s.expr(match, view{results: true, element: result.Elem()}); e != nil {
+			if batch.Match = s.b.restate(m.Interface, e, batch.Elem); batch.Match == nil {
+				s.errorf(e.Pos, "match is %s, and the elements of %s are %s; convert it", s.b.typeString(types.Default(e.Type)), slice.Text, s.b.typeString(batch.Elem))
+			} else if !Uses(ResultVar, e) {
+				s.errorf(e.Pos, "match is the same for every result; use result, as in match=result.ID")
+			}
+		}
+	default:
+		s.errorf(each.Pos, "a batch returns one slice or map, and perhaps an error; change the results, or remove each")
+		return false
+	}
+	for _, t := range []types.Type{batch.Elem, r.Values[0]} {
+		if problem := s.b.unspellable(m.Interface, t); problem != "" {
+			s.errorf(each.Pos, "the decorator cannot name the elements, since %s; remove each", problem)
+			return false
+		}
+	}
+	r.Batch = batch
+	return true
+}
+
+// checkForce refuses a forced read that would store under a key that no plain read asks for.
+func (r *Reader) checkForce() {
+	if r.Force == nil {
+		return
+	}
+	for _, part := range r.Key {
+		v, whole := part.Whole()
+		if whole && v.Kind == ParamVar && slices.Contains(r.Force.Vars(), v) || part.Text == r.Force.Text {
+			r.site.errorf(r.Force.Pos, "force uses %s, which is in the key, so a forced read would fill another entry; write key= without it", part.Text)
+			return
+		}
+	}
+}
+
+func (r *Reader) checkOutParameter() {
+	if len(r.Values) > 0 {
+		return
+	}
+	for _, p := range r.Method.Params {
+		t := p.Type
+		if list, ok := t.Underlying().(*types.Slice); ok {
+			t = list.Elem()
+		}
+		if is[*types.Pointer](t) || isAny(t) {
+			r.site.errorf(r.Directive.Pos, "it returns no value and takes %s %s, which it probably fills in, and a hit would not; return the value", p.Name, r.site.b.typeString(p.Type))
+			return
+		}
+	}
+}
+
+func (r *Reader) checkNotFound() {
+	s, e := r.site, r.NotFound
+	switch {
+	case e == nil || r.Method.Err == nil || types.AssignableTo(e.Type, r.Method.Err):
+	case r.Owner == r:
+		s.errorf(e.Pos, "notfound is %s, which the method cannot return as %s; give it an error of that type, or write notfound=off", s.b.typeString(types.Default(e.Type)), s.b.typeString(r.Method.Err))
+	case r.Batch == nil:
+		s.errorf(r.Directive.Option("shares").Pos, "the notfound of %s is %s, which this method cannot return as %s; give both methods one error type", r.Owner.Method, s.b.typeString(e.Type), s.b.typeString(r.Method.Err))
+	}
+}
+
+// checkUnless refuses Spring's way to keep nulls out, which here would never be evaluated for one.
+func (r *Reader) checkUnless() {
+	if r.Unless == nil || len(r.Values) == 0 || !CanBeNull(r.Values[0]) || r.Null == Off {
+		return
+	}
+	if testsNil.MatchString(layout(nil, []*Expr{r.Unless}, nil)) {
+		r.site.errorf(r.Unless.Pos, "unless is skipped for a nil result, which is cached as null; write null=off")
+	}
+}
+
+// checkStorage refuses values and arguments that would not come back whole.
+func (r *Reader) checkStorage() {
+	s, m := r.site, r.Method
+	encoding := shape.Binary
+	if r.JSON {
+		encoding = shape.JSON
+	}
+	if r.Codec == nil && (!r.Immutable || !r.RemoteOff) {
+		for i, t := range r.Values {
+			name := resultName(m, i)
+			if r.Batch != nil {
+				name = "result"
+			}
+			if p := s.inspect(encoding, name, t); p != nil {
+				s.errorf(r.Directive.Pos, "the result cannot come back whole, since %s; %s", p, p.Advice)
+			}
+		}
+	}
+	if r.Refresh > 0 {
+		if !r.Background {
+			encoding = shape.Binary
+		}
+		for _, param := range m.Params {
+			if param.Context || param.Options {
+				continue
+			}
+			if p := s.inspect(encoding, param.Name, param.Type); p != nil {
+				s.errorf(r.Directive.Pos, "refresh calls the source later with a copy of the arguments, and %s; change the parameter, or write refresh=off", p)
+			}
+		}
+	}
+	if r.Background {
+		exprs := append([]*Expr{r.Scope}, r.Key...)
+		for _, tag := range r.Tags {
+			exprs = append(exprs, tag.Parts...)
+		}
+		if e := firstUsing(exprs, ContextVar); e != nil {
+			s.errorf(e.Pos, "%s uses the context, and a background reload has no caller's context; pass the value as a parameter, or remove background", e.Text)
+		}
+	}
+}
+
+func resultName(m *Method, i int) string {
+	switch {
+	case m.Results[i].Name != "":
+		return m.Results[i].Name
+	case i == 0:
+		return "result"
+	}
+	return "result" + strconv.Itoa(i+1)
+}
+
+// inspect checks a type against an encoding, and notes any protobuf message in it.
+func (s site) inspect(encoding shape.Encoding, name string, t types.Type) *shape.Problem {
+	report := shape.Check(encoding, name, t, s.b.typeString)
+	s.method.Interface.Protobuf = s.method.Interface.Protobuf || report.Protobuf
+	return report.Problem
+}

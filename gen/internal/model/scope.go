@@ -1,0 +1,248 @@
+package model
+
+import (
+	"fmt"
+	"go/constant"
+	"go/token"
+	"go/types"
+	"path"
+	"slices"
+	"strconv"
+
+	"github.com/cachegen/cachegen/gen/internal/load"
+)
+
+// fileScope is the imports that a file's expressions see.
+type fileScope struct {
+	pkg     *types.Package
+	imports map[string]*types.Package
+	dots    []*types.Package
+	// failed says why an import did not load, by its likely name.
+	failed map[string]string
+	used   map[string]bool
+}
+
+func (b *builder) scopeOf(file *load.File, pkg *types.Package) *fileScope {
+	if s := b.scopes[file]; s != nil {
+		return s
+	}
+	s := &fileScope{pkg: pkg, imports: map[string]*types.Package{}, failed: map[string]string{}, used: map[string]bool{}}
+	b.scopes[file] = s
+	if pkg != b.unit.Types {
+		// A package that is imported only indirectly has just the names that its importers use.
+		if _, err := b.prog.Import(pkg.Path()); err != nil {
+			b.errorf(file.Syntax.Name.Pos(), "", "cannot load this package: %v; make it compile", err)
+		}
+	}
+	for _, spec := range file.Syntax.Imports {
+		name, importPath := "", load.ImportPath(spec)
+		if spec.Name != nil {
+			name = spec.Name.Name
+		}
+		if name != "_" {
+			s.add(name, importPath, b.prog.Import)
+		}
+	}
+	for _, d := range file.Directives.Imports {
+		if d.Broken {
+			continue
+		}
+		imported, previous, err := s.add(d.Alias, d.Path, b.prog.Resolve)
+		switch {
+		case err != nil:
+			b.errorf(d.Pos, "", "cannot import %q: %v; check the path, or add its module with go get", d.Path, err)
+		case imported.Path() == pkg.Path() || imported.Name() == "main" || pkg == b.unit.Types && !b.canImport(d.Path):
+			b.errorf(d.Pos, "", "this package may not import %q; remove the import", d.Path)
+		case previous != nil && previous != imported:
+			b.errorf(d.Pos, "", "%q and %q have the same name in this file; write //cache:import other %[1]q", d.Path, previous.Path())
+		}
+	}
+	return s
+}
+
+func (s *fileScope) add(name, importPath string, importer func(string) (*types.Package, error)) (pkg, previous *types.Package, err error) {
+	pkg, err = importer(importPath)
+	switch {
+	case name != "":
+	case err != nil:
+		name = path.Base(importPath)
+	default:
+		name = pkg.Name()
+	}
+	switch previous = s.imports[name]; {
+	case err != nil:
+		s.failed[name] = fmt.Sprintf("package %q did not load: %v; fix that first", importPath, err)
+	case name == ".":
+		s.dots = append(s.dots, pkg)
+	case previous == nil:
+		s.imports[name] = pkg
+	}
+	return pkg, previous, err
+}
+
+// site is a declaration of a method with directives, as part of one decorator.
+type site struct {
+	b      *builder
+	method *Method
+	decl   *declaration
+	file   *fileScope
+}
+
+func (b *builder) newSite(m *Method, d *declaration) site {
+	return site{b: b, method: m, decl: d, file: b.scopeOf(d.file, d.fn.Pkg())}
+}
+
+func (s site) subject() string { return s.decl.typ.Spec.Name.Name + "." + s.method.Name }
+
+func (s site) errorf(pos token.Pos, format string, args ...any) {
+	s.b.errorf(pos, s.subject(), format, args...)
+}
+
+func (s site) isForeign() bool { return s.file.pkg != s.b.unit.Types }
+
+// view says which variables an option's expressions see.
+type view struct {
+	noParams     bool
+	results, err bool
+	// it is the type of it, and element that of result in a batch.
+	it, element types.Type
+}
+
+func (v view) after() view {
+	v.results, v.err = true, true
+	return v
+}
+
+// meaning is what a name stands for: an object for the type checker and a piece for the output, or
+// else the reason why it cannot be used.
+type meaning struct {
+	object  types.Object
+	piece   Piece
+	refusal string
+}
+
+func (s site) lookup(name, option string, v view) meaning {
+	if m, ok := s.lookupVariable(name, option, v); ok {
+		return m
+	}
+	if t, declared := s.typeArgument(name); declared {
+		if t == nil {
+			return meaning{refusal: fmt.Sprintf("the argument of type parameter %s is not known here; repeat the method with its directives", name)}
+		}
+		return meaning{object: types.NewTypeName(token.NoPos, nil, name, t), piece: Piece{Type: t}}
+	}
+	if pkg := s.file.imports[name]; pkg != nil {
+		return meaning{object: types.NewPkgName(token.NoPos, s.b.unit.Types, name, pkg)}
+	}
+	if obj := s.file.pkg.Scope().Lookup(name); obj != nil {
+		return meaning{object: obj, piece: Piece{Object: obj}}
+	}
+	for _, pkg := range s.file.dots {
+		if obj := pkg.Scope().Lookup(name); obj != nil && obj.Exported() {
+			return meaning{object: obj, piece: Piece{Object: obj}}
+		}
+	}
+	if s.isForeign() && s.b.prog.Declares(s.file.pkg.Path(), name) {
+		return meaning{refusal: fmt.Sprintf("%s is not exported by package %s, so the decorator of %s cannot use it; export it", name, s.file.pkg.Name(), s.method.Interface.Name)}
+	}
+	if obj := types.Universe.Lookup(name); obj != nil {
+		return meaning{object: obj, piece: Piece{Object: obj}}
+	}
+	if reason := s.file.failed[name]; reason != "" {
+		return meaning{refusal: reason}
+	}
+	return meaning{refusal: s.absentWord(name, option, v)}
+}
+
+func (s site) lookupVariable(name, option string, v view) (meaning, bool) {
+	variable := func(id Var, t types.Type) (meaning, bool) {
+		return meaning{object: types.NewVar(token.NoPos, nil, name, t), piece: Piece{Var: id, Type: t}}, true
+	}
+	refuse := func(format string, args ...any) (meaning, bool) {
+		return meaning{refusal: fmt.Sprintf(format, args...)}, true
+	}
+	m, sig := s.method, s.decl.fn.Signature()
+	isName := func(v *types.Var) bool { return v.Name() == name && name != "_" }
+	param := slices.IndexFunc(slices.Collect(sig.Params().Variables()), isName)
+	result := slices.IndexFunc(slices.Collect(sig.Results().Variables()), isName)
+	switch {
+	case param >= 0 && v.noParams:
+		return refuse("%s is evaluated once, so it cannot use the parameter %s; use a package-level value", option, name)
+	case param >= 0 && m.Params[param].Context:
+		return variable(Var{Kind: ContextVar}, m.Params[param].Type)
+	case param >= 0:
+		return variable(Var{ParamVar, param}, m.Params[param].Type)
+	case result == len(m.Results) && v.err, result < 0 && name == "err" && v.err && m.Err != nil:
+		return variable(Var{Kind: ErrVar}, m.Err)
+	case name == "result" && result <= 0 && v.results && v.element != nil:
+		return variable(Var{Kind: ResultVar}, v.element)
+	case result >= 0 && v.results && v.element != nil && result < len(m.Results):
+		return refuse("in a batch %s is about one element, not all of %s; write result", option, name)
+	case result >= 0 && v.results && result < len(m.Results):
+		return variable(Var{ResultVar, result}, m.Results[result].Type)
+	case result >= 0:
+		return refuse("%s", unavailable(name, option, v))
+	case name == "result" && v.results && len(m.Results) > 0:
+		return variable(Var{Kind: ResultVar}, m.Results[0].Type)
+	case name == "it" && v.it != nil:
+		return variable(Var{Kind: ItVar}, v.it)
+	case name == "method":
+		object := types.NewConst(token.NoPos, nil, name, types.Typ[types.UntypedString], constant.MakeString(m.Name))
+		return meaning{object: object, piece: Piece{Text: strconv.Quote(m.Name)}}, true
+	}
+	return meaning{}, false
+}
+
+func unavailable(name, option string, v view) string {
+	switch {
+	case v.err:
+		return fmt.Sprintf("%s is evaluated when the call has failed, so it cannot use %s; use err and the parameters", option, name)
+	case option == "condition":
+		return fmt.Sprintf("the condition of a cacheable is evaluated before the call, so it cannot use %s; write unless= with the opposite test", name)
+	}
+	return fmt.Sprintf("%s is evaluated without the outcome of the call, so it cannot use %s; use the parameters", option, name)
+}
+
+// absentWord explains one of the language's own words where it has no meaning.
+func (s site) absentWord(name, option string, v view) string {
+	switch {
+	case name == "result" && len(s.method.Results) == 0:
+		return "the method has no result; use its parameters"
+	case name == "err" && s.method.Err == nil:
+		return "the method returns no error; remove err from " + option
+	case name == "result", name == "err":
+		return unavailable(name, option, v)
+	case name == "it" && (option == "match" || option == "each"):
+		return option + " gives it, so it cannot use it; see each= and match= in the manual"
+	case name == "it":
+		return "it is an element of a slice; add each= to name the slice"
+	case name == "null":
+		return "null is Java's spelling; write nil"
+	}
+	return ""
+}
+
+// typeArgument returns what a type parameter of the declaring interface stands for in this decorator.
+func (s site) typeArgument(name string) (t types.Type, declared bool) {
+	spec := s.decl.typ.Spec
+	if spec.TypeParams == nil {
+		return nil, false
+	}
+	var names []string
+	for _, field := range spec.TypeParams.List {
+		for _, n := range field.Names {
+			names = append(names, n.Name)
+		}
+	}
+	i := slices.Index(names, name)
+	if i < 0 {
+		return nil, false
+	}
+	if iface := s.method.Interface; iface.File == s.decl.file && iface.Name == spec.Name.Name {
+		return iface.TypeParams[i], true
+	}
+	if recv, ok := s.decl.fn.Signature().Recv().Type().(*types.Named); ok && recv.Obj().Name() == spec.Name.Name && i < recv.TypeArgs().Len() {
+		return recv.TypeArgs().At(i), true
+	}
+	return nil, true
+}
