@@ -152,10 +152,10 @@ func (*fakeMessage) ProtoReflect() {}
 
 func TestRefusedTypesNameTheirPath(t *testing.T) {
 	type (
-		Inner struct{ hook func() }
+		Inner struct{ Hook func() }
 		Outer struct{ Items map[string][]*Inner }
 	)
-	wantError(t, errorOf(Binary[*Outer]()), "codec.Outer.Items[][].hook: a func() cannot be cached")
+	wantError(t, errorOf(Binary[*Outer]()), "codec.Outer.Items[][].Hook: a func() cannot be cached")
 	wantError(t, errorOf(Binary[map[chan int]int]()), "value[key]: a chan int")
 	wantError(t, errorOf(Binary[[1]unsafe.Pointer]()), "unsafe.Pointer")
 	wantError(t, errorOf(Binary[unique.Handle[string]]()), "unique.Handle")

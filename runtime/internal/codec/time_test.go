@@ -11,7 +11,7 @@ func TestTimesComeBackIdentical(t *testing.T) {
 	for _, at := range []time.Time{
 		{}, now, now.UTC(), now.In(paris), now.In(time.FixedZone("", 3600)), time.Unix(math.MaxInt64, 0).UTC(), time.Unix(math.MinInt64, 0).UTC(),
 	} {
-		if got := copyOf(t, at); got != at { //nolint:staticcheck // == also compares the *Location
+		if got := copyOf(t, at); got != at { // == also compares the *Location
 			t.Errorf("got %#v, want %#v", got, at)
 		}
 	}
