@@ -39,6 +39,8 @@ type Package struct {
 	Path string
 	// Files is sorted by path. It is empty if any diagnostic is an error.
 	Files []File
+	// Excluded has the paths of files with directives that build constraints left out of this run.
+	Excluded []string
 	// Diagnostics is sorted by position.
 	Diagnostics []Diagnostic
 	// Explanation describes the package's caches, for people to read.
@@ -130,6 +132,7 @@ func (p *Package) print(pkg *load.Package, models []*model.Package) error {
 	}
 	for _, source := range pkg.Excluded {
 		delete(files, source.OutputPath())
+		p.Excluded = append(p.Excluded, source.Path)
 	}
 	blocked := false
 	for _, m := range models {

@@ -115,7 +115,7 @@ func run(ctx context.Context, dir string, args []string, stdout, stderr io.Write
 		if !c.handle(pkg) {
 			code = exitFault
 		} else if !wildcard && !slices.ContainsFunc(pkg.Files, func(f gen.File) bool { return f.New != nil }) {
-			fmt.Fprintf(stderr, "cachegen: no //cache: directives in %s\n", pkg.Path)
+			c.reportNoDirectives(pkg)
 		}
 	}
 	return code
@@ -159,6 +159,13 @@ func (c *command) handle(pkg gen.Package) bool {
 		return false
 	}
 	return true
+}
+
+func (c *command) reportNoDirectives(pkg gen.Package) {
+	fmt.Fprintf(c.stderr, "cachegen: no //cache: directives in %s\n", pkg.Path)
+	for _, path := range pkg.Excluded {
+		fmt.Fprintf(c.stderr, "cachegen: build constraints leave out %s; pass -tags, or set GOOS and GOARCH\n", c.relative(path))
+	}
 }
 
 // relative shortens the path of a file under the working directory.

@@ -7,8 +7,9 @@ import (
 )
 
 var (
-	// lookalike captures the space before "cache", the separator, the verb and the rest.
-	lookalike = regexp.MustCompile(`(?is)^/[/*]([\s\pZ\x{200b}\x{feff}/*@+]*)cache(?:gen)?([\s\pZ]*[:：][\s\pZ:]*|[\s\pZ]+|[._-])([a-z]+)(.*)`)
+	// lookalike captures the space before "cache", the separator, the verb and the rest. It does
+	// not match a directive that is commented out, or shown as an example.
+	lookalike = regexp.MustCompile(`(?is)^/[/*]([/*]*[\s\pZ\x{200b}*@+]*)cache(?:gen)?([\s\pZ]*[:：][\s\pZ:]*|[\s\pZ]+|[._-])([a-z]+)(.*)`)
 	// annotation matches Spring's own spelling.
 	annotation = regexp.MustCompile(`^/[/*][\s*]*@(Cacheable|CachePut|CacheEvict|CacheConfig)\s*(\(|$|\*/)`)
 	// optionLike matches what follows the verb of a directive, and does not match prose.

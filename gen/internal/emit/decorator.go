@@ -151,7 +151,7 @@ func (d *decorator) declare() string {
 			body.line("\n// For puts, as in %s: %s", r.Method, r.Directive.Text)
 		}
 		if settings[r.Entries] == "" {
-			settings[r.Entries] = l.declare(identifier(r.Entries.Name))
+			settings[r.Entries] = l.declare(identifier(r.Name))
 			body.line("%s := %s", settings[r.Entries], r.settings())
 		}
 		body.line("%s.%s = %s", caches, r.field, r.declaration(plan, caches, settings[r.Entries]))

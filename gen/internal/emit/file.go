@@ -36,7 +36,7 @@ func Package(pkg *model.Package) ([]Output, error) {
 	var files []*file
 	for _, iface := range pkg.Interfaces {
 		if len(files) == 0 || files[len(files)-1].source != iface.File {
-			files = append(files, &file{pkg: pkg, source: iface.File})
+			files = append(files, &file{pkg: pkg, source: iface.File, types: map[types.Type]string{}})
 		}
 		f := files[len(files)-1]
 		f.decorators = append(f.decorators, newDecorator(f, iface, top))
@@ -60,6 +60,7 @@ type file struct {
 	source       *load.File
 	decorators   []*decorator
 	imports      imports
+	types        map[types.Type]string
 	placeholders int
 }
 
@@ -106,7 +107,12 @@ func (f *file) qualifier(pkg *types.Package) string {
 	return f.imports.name(pkg.Path(), pkg.Name())
 }
 
-func (f *file) typ(t types.Type) string { return types.TypeString(t, f.qualifier) }
+func (f *file) typ(t types.Type) string {
+	if f.types[t] == "" {
+		f.types[t] = types.TypeString(t, f.qualifier)
+	}
+	return f.types[t]
+}
 
 // expr prints an expression, with its variables as variable spells them.
 func (f *file) expr(e *model.Expr, variable func(model.Piece) string) string {

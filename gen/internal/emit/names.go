@@ -1,7 +1,6 @@
 package emit
 
 import (
-	"fmt"
 	"go/scanner"
 	"go/token"
 	"go/types"
@@ -90,7 +89,7 @@ type local struct {
 // declare returns a placeholder. Earlier ones have the first choice of names.
 func (l *locals) declare(want string) string {
 	l.file.placeholders++
-	placeholder := fmt.Sprint(mark, l.file.placeholders, mark)
+	placeholder := mark + strconv.Itoa(l.file.placeholders) + mark
 	l.vars = append(l.vars, local{placeholder: placeholder, want: want})
 	return placeholder
 }
@@ -108,18 +107,27 @@ func (l *locals) function(signature, body string, typeParams []*types.TypeParam)
 	for _, param := range typeParams {
 		taken[param.Obj().Name()] = true
 	}
-	var pairs []string
+	names := make(map[string]string, len(l.vars))
 	for _, v := range l.vars {
 		name := "_"
 		if !v.optional || strings.Contains(body, v.placeholder) {
 			name = taken.Take(v.want)
 		}
-		pairs = append(pairs, v.placeholder, name)
+		names[strings.Trim(v.placeholder, mark)] = name
 	}
 	if strings.Contains(body, "\n") {
 		body = "\n" + strings.TrimSpace(body) + "\n"
 	}
-	return strings.NewReplacer(pairs...).Replace(signature + " {" + body + "}")
+	// Every second run is a placeholder, which may be that of an enclosing function.
+	runs := strings.Split(signature+" {"+body+"}", mark)
+	for i := 1; i < len(runs); i += 2 {
+		if name, ours := names[runs[i]]; ours {
+			runs[i] = name
+		} else {
+			runs[i] = mark + runs[i] + mark
+		}
+	}
+	return strings.Join(runs, "")
 }
 
 // namesIn returns the identifiers in code that a local could hide.

@@ -43,13 +43,19 @@ func (f *File) Constraint() constraint.Expr {
 		}
 		all = x
 	}
-	for _, group := range f.Syntax.Comments {
-		for _, comment := range group.List {
-			if comment.Pos() < f.Syntax.Package && constraint.IsGoBuild(comment.Text) {
-				if x, err := constraint.Parse(comment.Text); err == nil {
-					and(x)
+	// The old +build lines count only where there is no //go:build.
+	for _, isConstraint := range []func(string) bool{constraint.IsGoBuild, constraint.IsPlusBuild} {
+		for _, group := range f.Syntax.Comments {
+			for _, comment := range group.List {
+				if comment.Pos() < f.Syntax.Package && isConstraint(comment.Text) {
+					if x, err := constraint.Parse(comment.Text); err == nil {
+						and(x)
+					}
 				}
 			}
+		}
+		if all != nil {
+			break
 		}
 	}
 	for _, tag := range platformTags(filepath.Base(f.Path)) {

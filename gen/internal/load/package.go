@@ -59,7 +59,12 @@ func (f *File) IsTest() bool { return strings.HasSuffix(f.Path, "_test.go") }
 func hasDirectives(f *File) bool { return f.Directives.Found }
 
 // mayHaveDirectives saves parsing a file that cannot hold even a near miss.
-func mayHaveDirectives(src []byte) bool { return bytes.Contains(bytes.ToLower(src), []byte("cache")) }
+func mayHaveDirectives(src []byte) bool {
+	return bytes.Contains(bytes.ToLower(src), []byte("cache")) || notText(src)
+}
+
+// notText is true of UTF-16, in which no search would find a directive.
+func notText(src []byte) bool { return bytes.IndexByte(src, 0) >= 0 }
 
 func parseFile(fset *token.FileSet, path string, src []byte) *File {
 	syntax, err := parser.ParseFile(fset, path, src, parser.ParseComments|parser.SkipObjectResolution)
@@ -67,7 +72,7 @@ func parseFile(fset *token.FileSet, path string, src []byte) *File {
 	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
 		f.faults = append(f.faults, diag.Errorf(syntax.FileStart+token.Pos(list[0].Pos.Offset), "%s; fix the syntax, so that no directive is missed", list[0].Msg))
 		// The parser may have given up before it saw the comments.
-		f.Directives.Found = f.Directives.Found || bytes.Contains(src, []byte("//cache:")) || bytes.IndexByte(src, 0) >= 0
+		f.Directives.Found = f.Directives.Found || bytes.Contains(src, []byte("//cache:")) || notText(src)
 	}
 	return f
 }

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -112,7 +111,7 @@ func (p *Program) readExportData(meta *packages.Package) (*types.Package, error)
 		return nil, err
 	}
 	defer file.Close()
-	data, err := gcexportdata.NewReader(bufio.NewReader(file))
+	data, err := gcexportdata.NewReader(file) //nolint:staticcheck // needed for what go list writes before Go 1.28
 	if err != nil {
 		return nil, err
 	}

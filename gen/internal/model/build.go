@@ -111,7 +111,7 @@ func (b *builder) buildInterface(file *load.File, decl *directive.Type, pkg *typ
 	iface := &Interface{Name: name, File: file, Type: obj.Type()}
 	if generic, ok := obj.Type().(interface{ TypeParams() *types.TypeParamList }); ok {
 		for param := range generic.TypeParams().TypeParams() {
-			if n := param.Obj().Name(); n == "_" || types.Universe.Lookup(n) != nil {
+			if n := param.Obj().Name(); n == "_" || n == name || types.Universe.Lookup(n) != nil {
 				b.errorf(param.Obj().Pos(), name, "the output cannot use a type parameter called %s; rename it", n)
 			}
 			iface.TypeParams = append(iface.TypeParams, param)
@@ -146,17 +146,23 @@ func (b *builder) checkPredeclared() {
 	}
 }
 
+// warnOfUnusedConfig names the options that no method of the interface could inherit.
 func (b *builder) warnOfUnusedConfig(decl *directive.Type) {
-	if decl.Config == nil || len(decl.Config.Options) == 0 || len(decl.Faults) > 0 {
+	if decl.Config == nil || len(decl.Faults) > 0 {
 		return
 	}
+	hasWrites := false
 	for _, m := range decl.Methods {
-		if m.Cacheable != nil || len(m.Writes) > 0 {
+		if m.Cacheable != nil && m.Cacheable.Option("shares") == nil {
 			return
 		}
+		hasWrites = hasWrites || len(m.Writes) > 0
 	}
-	b.warnf(decl.Config.Options[0].Pos, decl.Spec.Name.Name,
-		"no method takes these options, since an embedded method keeps the config of the interface that declares it; write //cache:config alone, or repeat a method with its directives")
+	for _, o := range decl.Config.Options {
+		if !hasWrites || o.Name != "name" && o.Name != "scope" {
+			b.warnf(o.Pos, decl.Spec.Name.Name, "no method inherits %s, since config reaches only the directives that this interface declares; remove it", o)
+		}
+	}
 }
 
 func (b *builder) warnOfUnusedImports() {

@@ -48,7 +48,7 @@ func (s *settings) scope(v view) (scope *Expr, ok bool) {
 
 func (s site) tag(o *directive.Option, v view) (*Tag, bool) {
 	parts, ok := s.exprs(o, v)
-	return &Tag{Pos: o.Pos, Kind: o.Word, Parts: parts}, s.checkParts(parts, "use a value that identifies it") && ok
+	return &Tag{Kind: o.Word, Parts: parts}, s.checkParts(parts, "use a value that identifies it") && ok
 }
 
 func (s site) checkParts(parts []*Expr, advice string) bool {
@@ -216,12 +216,16 @@ func fitsConstant(v constant.Value, t types.Type) bool {
 var testsNil = regexp.MustCompile(`^(result==nil|nil==result)($|\|\|)|\|\|(result==nil|nil==result)$`)
 
 // layout returns the text of the expressions that decide where an entry is filed. It does not
-// depend on spacing, on the names of parameters and results, or on the names of imports.
+// depend on spacing, or on the names of parameters, results, constants and imports.
 func layout(scope *Expr, key []*Expr, tags []*Tag) string {
 	var order []Var
 	list := func(exprs ...*Expr) string {
 		texts := make([]string, len(exprs))
 		for i, e := range exprs {
+			if e.Const != nil {
+				texts[i] = e.Const.ExactString()
+				continue
+			}
 			for _, p := range e.Pieces {
 				if kind := p.Var.Kind; (kind == ParamVar || kind == ItVar) && !slices.Contains(order, p.Var) {
 					order = append(order, p.Var)

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"go/types"
 	"slices"
 	"strings"
 )
@@ -27,6 +28,32 @@ func (b *builder) link(w *Write) {
 		}
 		return
 	}
+	// Readers whose types spell the same parts differently each need an evict of their own.
+	for len(matches) > 0 {
+		var alike, rest []match
+		for _, m := range matches {
+			if w.Put || m.spellsLike(matches[0]) {
+				alike = append(alike, m)
+			} else {
+				rest = append(rest, m)
+			}
+		}
+		twin := *w
+		b.complete(w, alike)
+		if matches = rest; len(rest) > 0 {
+			w = &twin
+			w.Method.Writes = append(w.Method.Writes, w)
+		}
+	}
+}
+
+func (m match) spellsLike(other match) bool {
+	return slices.EqualFunc(append([]*Expr{m.scope}, m.parts...), append([]*Expr{other.scope}, other.parts...), func(a, b *Expr) bool {
+		return a == nil || types.Identical(a.Type, b.Type)
+	})
+}
+
+func (b *builder) complete(w *Write, matches []match) {
 	for _, m := range matches {
 		w.Readers = append(w.Readers, m.reader)
 		if m.reader.Sync == "rwlock" && w.Lock == nil && !w.External {
@@ -42,7 +69,7 @@ func (b *builder) link(w *Write) {
 	}
 	w.Scope = first.scope
 	if w.Tag != nil {
-		w.Tag.Parts = first.parts
+		w.Tag = &Tag{Kind: w.Tag.Kind, Parts: first.parts}
 	} else {
 		w.Key = first.parts
 	}

@@ -112,7 +112,11 @@ func (b *builder) findDirectives(d *declaration) error {
 		}
 		for _, typ := range file.Directives.Types {
 			for _, m := range typ.Methods {
-				if pos := m.Field.Pos(); m.Name() != d.fn.Name() || own && pos != d.fn.Pos() || !own && b.prog.Fset.Position(pos).Line != at.Line {
+				same := m.Field.Pos() == d.fn.Pos()
+				if !own && m.Name() == d.fn.Name() {
+					same = b.prog.Fset.Position(m.Field.Pos()).Line == at.Line || receiver(d.fn, typ) != nil
+				}
+				if !same {
 					continue
 				}
 				b.faults = append(b.faults, typ.Faults...)
@@ -121,6 +125,14 @@ func (b *builder) findDirectives(d *declaration) error {
 				}
 			}
 		}
+	}
+	return nil
+}
+
+// receiver returns the type of which fn is a method, if typ declares that type.
+func receiver(fn *types.Func, typ *directive.Type) *types.Named {
+	if recv, ok := fn.Signature().Recv().Type().(*types.Named); ok && recv.Obj().Name() == typ.Spec.Name.Name && recv.Obj().Pkg() == fn.Pkg() {
+		return recv
 	}
 	return nil
 }

@@ -140,7 +140,6 @@ type Batch struct {
 
 // Tag is kind(parts).
 type Tag struct {
-	Pos   token.Pos
 	Kind  string
 	Parts []*Expr
 }

@@ -211,7 +211,7 @@ func (r *Reader) checkUnless() {
 		return
 	}
 	if testsNil.MatchString(layout(nil, []*Expr{r.Unless}, nil)) {
-		r.site.errorf(r.Unless.Pos, "unless is skipped for a nil result, which is cached as null; write null=off")
+		r.site.errorf(r.Unless.Pos, "unless is skipped for a nil result, which is cached as null; write null=off to keep nulls out, or else remove the test for nil")
 	}
 }
 

@@ -40,7 +40,7 @@ func (b *builder) scopeOf(file *load.File, pkg *types.Package) *fileScope {
 			name = spec.Name.Name
 		}
 		if name != "_" {
-			s.add(name, importPath, b.prog.Import)
+			_, _, _ = s.add(name, importPath, b.prog.Import) // a failure is reported where the name is used
 		}
 	}
 	for _, d := range file.Directives.Imports {
@@ -135,6 +135,10 @@ func (s site) lookup(name, option string, v view) meaning {
 		return meaning{object: types.NewPkgName(token.NoPos, s.b.unit.Types, name, pkg)}
 	}
 	if obj := s.file.pkg.Scope().Lookup(name); obj != nil {
+		// Whoever writes err means the call's, and must not get a package's by accident.
+		if _, isVar := obj.(*types.Var); isVar && (name == "err" || name == "result" || name == "it") {
+			return meaning{refusal: s.absentWord(name, option, v)}
+		}
 		return meaning{object: obj, piece: Piece{Object: obj}}
 	}
 	for _, pkg := range s.file.dots {
@@ -213,7 +217,7 @@ func (s site) absentWord(name, option string, v view) string {
 	case name == "result", name == "err":
 		return unavailable(name, option, v)
 	case name == "it" && (option == "match" || option == "each"):
-		return option + " gives it, so it cannot use it; see each= and match= in the manual"
+		return option + " says what the word it stands for, and so cannot use that word; write each=ids match=result.ID"
 	case name == "it":
 		return "it is an element of a slice; add each= to name the slice"
 	case name == "null":
@@ -241,7 +245,7 @@ func (s site) typeArgument(name string) (t types.Type, declared bool) {
 	if iface := s.method.Interface; iface.File == s.decl.file && iface.Name == spec.Name.Name {
 		return iface.TypeParams[i], true
 	}
-	if recv, ok := s.decl.fn.Signature().Recv().Type().(*types.Named); ok && recv.Obj().Name() == spec.Name.Name && i < recv.TypeArgs().Len() {
+	if recv := receiver(s.decl.fn, s.decl.typ); recv != nil && i < recv.TypeArgs().Len() {
 		return recv.TypeArgs().At(i), true
 	}
 	return nil, true

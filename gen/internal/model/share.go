@@ -95,7 +95,7 @@ func (r *Reader) share(owner *Reader) {
 		}
 		for _, v := range e.Vars() {
 			if !r.bind(v) {
-				s.errorf(pos, "%s uses %s in %s, and this method has no value for it; make it a whole part of both keys, with types that convert", owner.Method, owner.varName(v), e.Text)
+				s.errorf(pos, "%s evaluates %s, and this method has no value for %s; %s", owner.Method, e.Text, owner.varName(v), supplyAdvice(v, "make it a whole part of both keys, with types that convert"))
 				return
 			}
 		}
@@ -157,6 +157,13 @@ func (e *Entries) storeExprs() []*Expr {
 		exprs = append(exprs, tag.Parts...)
 	}
 	return exprs
+}
+
+func supplyAdvice(v Var, forParameter string) string {
+	if v.Kind == ContextVar {
+		return "give the method a context"
+	}
+	return forParameter
 }
 
 func (r *Reader) varName(v Var) string {

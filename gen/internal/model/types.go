@@ -74,9 +74,7 @@ func (b *builder) checkDeclared(decl *directive.Type, subject string, seen map[*
 				}
 			}
 		}
-		if len(b.faults) == faults {
-			b.reportInvalid(x, subject)
-		}
+		b.reportInvalid(x, subject)
 	}
 	if decl.Spec.TypeParams != nil {
 		b.reportInvalid(decl.Spec.TypeParams, subject)

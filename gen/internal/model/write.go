@@ -150,7 +150,8 @@ func (w *Write) buildArgs(r *Reader) {
 	for _, e := range r.storeExprs() {
 		for _, v := range e.Vars() {
 			if !supply(v) {
-				s.errorf(w.Directive.Pos, "to store a value %s evaluates %s, and a put has no value for %s; make it a whole part of the reader's key, or write an evict", r.Method, e.Text, r.varName(v))
+				s.errorf(w.Directive.Pos, "to store a value %s evaluates %s, and a put has no value for %s; %s, or write an evict",
+					r.Method, e.Text, r.varName(v), supplyAdvice(v, "make it a whole part of the reader's key"))
 				return
 			}
 		}
