@@ -1,0 +1,102 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cachegen/cachegen/runtime/internal/key"
+	"github.com/cachegen/cachegen/runtime/internal/write"
+)
+
+// A Target is something for Manager.Evict to remove. Make one with Key, Tag or All.
+type Target struct {
+	form    form
+	name    string
+	parts   []any
+	scoped  bool
+	scope   any
+	sources []string
+}
+
+type form uint8
+
+const (
+	oneKey form = iota
+	oneTag
+	wholeCache
+)
+
+// Key is one entry of a cache. The parts are those of its reader's key, in order; 42, UserID(42)
+// and "42" are the same part. Where the reader's part has an interface type, pass a pointer to a
+// variable of that type.
+func Key(cache string, parts ...any) Target { return Target{form: oneKey, name: cache, parts: parts} }
+
+// Tag is every entry, in any cache, that is filed under the tag kind(parts).
+func Tag(kind string, parts ...any) Target { return Target{form: oneTag, name: kind, parts: parts} }
+
+// All is every entry of a cache, in every scope.
+func All(cache string) Target { return Target{form: wholeCache, name: cache} }
+
+// In narrows t to one scope. A key or tag of a scoped cache needs it. With a zero scope, t stands
+// for the whole cache, or for every tag of its kind.
+func (t Target) In(scope any) Target {
+	t.scoped, t.scope = true, scope
+	return t
+}
+
+// From moves t to the source that ForSource, or the constructor of a generic interface, was given.
+// For a decorator with both, call it with the constructor's name first.
+func (t Target) From(source string) Target {
+	t.sources = append(slices.Clip(t.sources), source)
+	return t
+}
+
+func (t Target) spell(k *key.Builder) {
+	if t.scoped {
+		k.AnyScope(t.scope)
+	}
+	for _, part := range t.parts {
+		k.AnyPart(part)
+	}
+}
+
+// Evict removes the targets from every tier in every process, as one write. It needs no decorator,
+// takes no lock, and is not stopped by the end of ctx. Inside WithTx it evicts again at the end.
+//
+// It returns nil once Redis has the write, and ErrUnavailable if that is only queued. A target
+// that makes no sense is an error too; the others are still evicted.
+func (m *Manager) Evict(ctx context.Context, targets ...Target) error {
+	e := m.engine()
+	w := write.New(ctx, e.Store(), e.Space(), nil)
+	var errs []error
+	for i, t := range targets {
+		if err := m.name(w, t); err != nil {
+			errs = append(errs, fmt.Errorf("cachegen: Evict: target %d: %w", i+1, err))
+		}
+	}
+	return errors.Join(append(errs, w.Flush())...)
+}
+
+func (m *Manager) name(w *write.Write, t Target) error {
+	if err := key.CheckName(t.name); err != nil {
+		return err
+	}
+	space := m.engine().Space()
+	for _, source := range t.sources {
+		space = space.From(source)
+	}
+	w.In(space)
+	switch t.form {
+	case oneTag:
+		return w.Tag(t.name, t.spell)
+	case wholeCache:
+		return w.All(t.name, t.spell)
+	default:
+		// No entry of a scoped cache has a key with no scope, so that eviction would be lost.
+		t.scoped = t.scoped || m.engine().Scoped(space, t.name)
+		_, err := w.Key(t.name, t.spell)
+		return err
+	}
+}

@@ -1,0 +1,154 @@
+package cache
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/cachegen/cachegen/runtime/internal/engine"
+	"github.com/cachegen/cachegen/runtime/internal/key"
+	"github.com/cachegen/cachegen/runtime/internal/local"
+	"github.com/cachegen/cachegen/runtime/internal/policy"
+	"github.com/cachegen/cachegen/runtime/internal/report"
+)
+
+// Options configures a Manager. A zero field has its default.
+type Options struct {
+	// Redis is a standalone, Sentinel or Cluster client; nil keeps everything in the process.
+	// The manager opens connections of its own from the client's addresses and credentials, so the
+	// client's hooks, timeouts and replica reads do not apply to it.
+	Redis redis.UniversalClient
+	// Prefix starts every Redis key, and is required with Redis. Processes with one prefix share
+	// entries and evictions.
+	Prefix string
+
+	// TTL is the ttl of directives that set none. The default is 1m.
+	TTL time.Duration
+	// LocalTTL is how long a process keeps its copy of a Redis entry, where a directive does not
+	// say. The default is 10s.
+	LocalTTL time.Duration
+	// NullTTL is the life of "there is none", where a directive does not say. The default is 30s.
+	NullTTL time.Duration
+
+	// Timeout bounds one Redis call. The default is 250ms.
+	Timeout time.Duration
+	// LockLease is how long a lock outlives a holder that dies. The default is 5s.
+	LockLease time.Duration
+	// RefreshTimeout bounds one reload. The default is 30s.
+	RefreshTimeout time.Duration
+
+	// LocalBytes caps the local tier, which grows as it is used. The default is 64 MiB, and the
+	// least is 1 MiB. A value over about a sixtieth of it stays in Redis only.
+	LocalBytes int
+	// LocalObjects caps the values that immutable caches hold. The default is 10,000.
+	LocalObjects int
+	// MaxValueBytes caps one encoded value; a larger one is returned uncached. The default is 8 MiB.
+	MaxValueBytes int
+
+	// Disabled makes every read call straight through. Writes still evict.
+	Disabled bool
+	// Caches overrides the directives of caches, by name.
+	Caches map[string]Override
+
+	// Logger gets at most one line in ten seconds for each cache and kind of event. Trouble is a
+	// warning. Ordinary outcomes are logged if the debug level is enabled when New is called.
+	// The default is slog.Default().
+	Logger *slog.Logger
+	// Observer, if set, is called with every event, on the goroutine and with the context of the
+	// call that caused it. It must be quick, and safe for concurrent use.
+	Observer func(context.Context, Event)
+}
+
+// Override changes one cache without regenerating. A zero field changes nothing, and no field
+// turns on what a directive turned off.
+type Override struct {
+	// Disabled makes the cache's reads call straight through. Writes still evict.
+	Disabled bool
+	// TTL replaces a constant ttl, and caps one that is computed from the result.
+	TTL time.Duration
+	// LocalTTL and NullTTL replace the local and null options.
+	LocalTTL, NullTTL time.Duration
+}
+
+// redisLimit is the most that a Redis string holds by default.
+const redisLimit = 512 << 20
+
+type faults []error
+
+func (f *faults) add(field, format string, args ...any) {
+	*f = append(*f, fmt.Errorf("cachegen: Options.%s %s", field, fmt.Sprintf(format, args...)))
+}
+
+func (f *faults) duration(field string, d, fallback time.Duration) time.Duration {
+	if d != 0 && d < time.Millisecond {
+		f.add(field, "is %v; give at least time.Millisecond, or 0 for the default", d)
+	}
+	return cmp.Or(d, fallback)
+}
+
+func (f *faults) size(field string, n, least, fallback int) int {
+	if n != 0 && n < least {
+		f.add(field, "is %d; give at least %d, or 0 for the default", n, least)
+	}
+	return cmp.Or(n, fallback)
+}
+
+func (o Options) resolve() (engine.Config, error) {
+	var f faults
+	config := engine.Config{
+		Redis:  o.Redis,
+		Prefix: o.Prefix,
+		Defaults: policy.Lifetimes{
+			Disabled: o.Disabled,
+			TTL:      f.duration("TTL", o.TTL, time.Minute),
+			Local:    f.duration("LocalTTL", o.LocalTTL, 10*time.Second),
+			Null:     f.duration("NullTTL", o.NullTTL, 30*time.Second),
+		},
+		Overrides:      map[string]policy.Lifetimes{},
+		Timeout:        f.duration("Timeout", o.Timeout, 250*time.Millisecond),
+		LockLease:      f.duration("LockLease", o.LockLease, 5*time.Second),
+		RefreshTimeout: f.duration("RefreshTimeout", o.RefreshTimeout, 30*time.Second),
+		LocalBytes:     f.size("LocalBytes", o.LocalBytes, local.MinBytes, 64<<20),
+		LocalObjects:   f.size("LocalObjects", o.LocalObjects, 1, 10_000),
+		MaxValueBytes:  f.size("MaxValueBytes", o.MaxValueBytes, 1, 8<<20),
+		Logger:         cmp.Or(o.Logger, slog.Default()),
+	}
+	if o.MaxValueBytes > redisLimit {
+		f.add("MaxValueBytes", "is %d; give at most %d, which is all that Redis takes", o.MaxValueBytes, redisLimit)
+	}
+	if client := reflect.ValueOf(o.Redis); client.Kind() == reflect.Pointer && client.IsNil() {
+		f.add("Redis", "is a nil %T; leave the field unset to cache in the process", o.Redis)
+	}
+	if o.Redis != nil && o.Prefix == "" {
+		f.add("Prefix", "is required with Redis; use the name of your service")
+	}
+	if err := key.CheckPrefix(o.Prefix); err != nil {
+		f.add("Prefix", "%v", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Caches)) {
+		if err := key.CheckName(name); err != nil {
+			f.add("Caches", "has a bad key: %v", err)
+		}
+		override, field := o.Caches[name], fmt.Sprintf("Caches[%q].", name)
+		config.Overrides[name] = policy.Lifetimes{
+			Disabled: override.Disabled,
+			TTL:      f.duration(field+"TTL", override.TTL, 0),
+			Local:    f.duration(field+"LocalTTL", override.LocalTTL, 0),
+			Null:     f.duration(field+"NullTTL", override.NullTTL, 0),
+		}
+	}
+	if observe := o.Observer; observe != nil {
+		config.Observer = func(ctx context.Context, cache string, e report.Event) {
+			observe(ctx, Event{Cache: cache, Kind: EventKind(e.Kind.String()), Count: e.Count, Duration: e.Duration, Err: e.Err})
+		}
+	}
+	return config, errors.Join(f...)
+}

@@ -1,0 +1,83 @@
+// Package decor is what the code that cachegen generates calls. Applications use package cache.
+//
+// Generated files are committed and outlive the release that wrote them, so nothing here is ever
+// removed or changed in meaning.
+package decor
+
+import (
+	"errors"
+	"reflect"
+
+	"github.com/cachegen/cachegen/runtime/cache"
+	"github.com/cachegen/cachegen/runtime/internal/engine"
+	"github.com/cachegen/cachegen/runtime/internal/key"
+	"github.com/cachegen/cachegen/runtime/internal/mode"
+)
+
+// Key is a key or a list of tags under construction. It must not be kept.
+type Key key.Builder
+
+// Part appends one part of a key or tag, by value.
+func Part[T any](k *Key, v T) { key.Part((*key.Builder)(k), v) }
+
+// Scope appends the scope, which comes before any part.
+func Scope[T any](k *Key, v T) { key.Scope((*key.Builder)(k), v) }
+
+// Tag starts a tag of the given kind, in Read.Tags or Read.ResultTags.
+func Tag(k *Key, kind string) { (*key.Builder)(k).Tag(kind) }
+
+// Plan collects the readers of one interface.
+type Plan engine.Plan
+
+// Source is the implementation behind one decorator.
+type Source[S any] struct {
+	Next S
+
+	engine *engine.Engine
+	space  key.Space
+	tx     *mode.Tx
+}
+
+// Bind returns the source and the caches of a decorator. It calls declare once for each manager
+// and source, so later calls are cheap.
+func Bind[S, C any](m *cache.Manager, next S, opts []cache.DecoratorOption, declare func(*Plan) *C) (*Source[S], *C, error) {
+	if m == nil {
+		return nil, nil, errors.New("cachegen: the manager is nil; make one with cache.New")
+	}
+	if any(next) == nil {
+		return nil, nil, errors.New("cachegen: the implementation to wrap is nil")
+	}
+	e := (*engine.Engine)(m)
+	placement := e.Place()
+	for _, opt := range opts {
+		opt(&placement)
+	}
+	space, tx, err := placement.Result()
+	if err != nil {
+		return nil, nil, err
+	}
+	binding, err := e.Bind(reflect.TypeFor[C](), space, func(p *engine.Plan) any { return declare((*Plan)(p)) })
+	if err != nil {
+		return nil, nil, err
+	}
+	src := &Source[S]{Next: next, engine: e, space: space, tx: tx}
+	if tx == nil {
+		binding.Started.Do(func() {
+			for _, start := range binding.Background {
+				start(src)
+			}
+		})
+	}
+	return src, binding.Caches.(*C), nil
+}
+
+// BindNamed is Bind for a generic interface, whose instantiations the name keeps apart.
+func BindNamed[S, C any](m *cache.Manager, next S, name string, opts []cache.DecoratorOption, declare func(*Plan) *C) (*Source[S], *C, error) {
+	if name == "" {
+		return nil, nil, errors.New(`cachegen: the name is empty; give each instantiation one of its own, such as "users"`)
+	}
+	return Bind(m, next, append([]cache.DecoratorOption{cache.ForSource(name)}, opts...), declare)
+}
+
+// bypasses reports whether a read in mode m must leave the cache alone.
+func (s *Source[S]) bypasses(m *mode.Mode) bool { return m.Bypass || m.Tx.Open() || s.tx.Open() }

@@ -1,0 +1,110 @@
+package decor
+
+import (
+	"context"
+	"time"
+
+	"github.com/cachegen/cachegen/runtime/cache"
+)
+
+// Off turns off a setting whose zero value means "the default": Local, Null, Jitter or Wait.
+const Off = -1
+
+// Sync says who may load a missing entry.
+type Sync uint8
+
+// The values of the sync option.
+const (
+	Singleflight Sync = iota
+	None
+	Lock
+	RWLock
+)
+
+// Cache holds the settings of a cacheable directive. A zero field is the option's default.
+// Readers that share entries, and puts into them, use equal values.
+type Cache struct {
+	Name string
+	// Layout is the text of the scope, key and tag expressions, in a form that does not depend on
+	// the names of parameters. An entry stored under another Layout is a miss.
+	Layout string
+	// Parts has one element for each part of the key: its value if it is a constant, or else nil.
+	Parts  []any
+	Scoped bool
+
+	TTL, Local, Null     time.Duration
+	Refresh, Idle, Stale time.Duration
+	Jitter               float64 // in percent
+
+	Sync     Sync
+	Wait     time.Duration // Off: do not wait at all
+	BusyFail bool
+
+	RemoteOff  bool
+	Background bool
+	Immutable  bool
+
+	JSON  bool
+	Codec cache.Codec
+	// Tuple says that the value is a struct of the method's several results.
+	Tuple bool
+}
+
+// Read holds the expressions of a cacheable directive, over the method's arguments A and its
+// value V. Only Key is required. An expression may panic: that is reported, and the call goes on.
+//
+// With Refresh, A is copied through a codec; a field tagged `cache:"-"` reaches a reload as zero.
+type Read[A, V any] struct {
+	Cache Cache
+	// Method is "Interface.Method". It names the reader in errors, and its schedule under Background.
+	Method string
+	// NoContext says that the method takes no context.
+	NoContext bool
+	// NoError says that the method cannot return an error that its source did not make.
+	NoError bool
+
+	// Key calls Scope, if the cache has one, and then Part for each part.
+	Key func(ctx context.Context, k *Key, args A)
+	// Tags calls Tag and then Part for each tag that is made of parameters.
+	Tags      func(ctx context.Context, k *Key, args A)
+	Condition func(ctx context.Context, args A) bool
+	Force     func(ctx context.Context, args A) bool
+
+	// ResultTags is as Tags, for the tags that use the result. Like Unless and TTL, it is not
+	// called for a null.
+	ResultTags func(ctx context.Context, k *Key, args A, result V)
+	Unless     func(ctx context.Context, args A, result V) bool
+	TTL        func(ctx context.Context, args A, result V) time.Duration
+	// UnlessNull is the unless expression again where it does not use the result, for nulls.
+	UnlessNull func(ctx context.Context, args A, err error) bool
+
+	// NotFound builds the error that a null hit returns. Without NotFoundIf, it is also what
+	// errors.Is looks for.
+	NotFound   func(ctx context.Context, args A) error
+	NotFoundIf func(ctx context.Context, args A, err error) bool
+	StaleIf    func(ctx context.Context, args A, err error) bool
+}
+
+// Write is one call of a method that has puts or evicts.
+type Write struct {
+	// Before, if set, names what is locked and evicted ahead of the call.
+	Before func(w *Writes)
+	// Call calls the source with ctx, and returns its error.
+	Call func(ctx context.Context) error
+	// After names what is evicted and put. It runs however Call ends, and err is nil only if
+	// Call returned nil.
+	After func(w *Writes, err error)
+	// Puts says that After may put.
+	Puts bool
+}
+
+// Put holds the expressions of a put directive. Key and Value are required. After a failed call
+// only Condition and Key are evaluated, and the key is evicted.
+type Put[A, V any] struct {
+	Condition func() bool
+	Unless    func() bool
+	Key       func(k *Key)
+	Value     func() V
+	// Args builds as much of the reader's arguments as its ttl, tags, unless and background need.
+	Args func() A
+}

@@ -1,0 +1,172 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/cachegen/cachegen/runtime/internal/key"
+	"github.com/cachegen/cachegen/runtime/internal/keypart"
+	"github.com/cachegen/cachegen/runtime/internal/mode"
+	"github.com/cachegen/cachegen/runtime/internal/policy"
+	"github.com/cachegen/cachegen/runtime/internal/read"
+	"github.com/cachegen/cachegen/runtime/internal/store"
+)
+
+// Placement is what decorator options choose.
+type Placement struct {
+	space key.Space
+	tx    *mode.Tx
+	err   error
+}
+
+// Place returns the placement of a decorator with no options.
+func (e *Engine) Place() Placement { return Placement{space: e.space} }
+
+// From moves the decorator to a source of its own.
+func (p *Placement) From(source string) { p.space = p.space.From(source) }
+
+// Within binds the decorator to a transaction.
+func (p *Placement) Within(tx *mode.Tx) { p.tx = tx }
+
+// Fail makes the decorator's constructor fail.
+func (p *Placement) Fail(err error) { p.err = err }
+
+// Result returns what the options chose.
+func (p *Placement) Result() (key.Space, *mode.Tx, error) { return p.space, p.tx, p.err }
+
+type bindingKey struct {
+	caches reflect.Type
+	space  key.Space
+}
+
+// A Binding is the caches of one interface for one source.
+type Binding struct {
+	Caches any
+	// Background holds a func for each background cache, to be given the source that reloads it.
+	Background []func(source any)
+	Started    sync.Once
+}
+
+// A Plan collects the readers of one interface.
+type Plan struct {
+	engine  *Engine
+	space   key.Space
+	readers []*declared
+	binding Binding
+	errs    []error
+}
+
+// Reader is what a generated reader declares.
+type Reader struct {
+	Policy      policy.Policy // not resolved
+	Method      string
+	Signature   read.Method
+	Value       reflect.Type
+	Codec       string
+	Parts       []any // constants, or nil
+	Fingerprint uint64
+	Job         uint64
+}
+
+type declared struct {
+	Reader
+	cache *store.Cache
+}
+
+// Bind returns the binding of the given type of caches, which declare makes on first use.
+func (e *Engine) Bind(caches reflect.Type, space key.Space, declare func(*Plan) any) (*Binding, error) {
+	id := bindingKey{caches, space}
+	if b, ok := e.bindings.Load(id); ok {
+		return b.(*Binding), nil
+	}
+	// Outside the lock, since a codec expression is users' code.
+	p := &Plan{engine: e, space: space}
+	p.binding.Caches = declare(p)
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if b, ok := e.bindings.Load(id); ok {
+		return b.(*Binding), nil
+	}
+	for _, r := range p.readers {
+		for _, other := range e.readers[r.cache.Head] {
+			if err := r.conflict(other); err != nil {
+				p.Fail(r.Method, err)
+				break
+			}
+		}
+	}
+	if err := errors.Join(p.errs...); err != nil {
+		return nil, err
+	}
+	for _, r := range p.readers {
+		e.readers[r.cache.Head] = append(e.readers[r.cache.Head], r)
+	}
+	e.bindings.Store(id, &p.binding)
+	return &p.binding, nil
+}
+
+// Engine returns the engine that the plan is for.
+func (p *Plan) Engine() *Engine { return p.engine }
+
+// Fail makes the constructor fail.
+func (p *Plan) Fail(method string, err error) {
+	p.errs = append(p.errs, fmt.Errorf("cachegen: %s: %w", method, err))
+}
+
+// OnStart has start called with the first source that is built outside a transaction.
+func (p *Plan) OnStart(start func(source any)) {
+	p.binding.Background = append(p.binding.Background, start)
+}
+
+// Declare resolves a reader's settings.
+func (p *Plan) Declare(r Reader) *read.Reader {
+	e := p.engine
+	r.Policy.Shared = r.Policy.Shared && e.store.Conn != nil
+	resolved, err := r.Policy.Resolve(e.config.Defaults, e.config.Overrides[r.Policy.Name])
+	if err != nil {
+		p.Fail(r.Method, err)
+	}
+	c := e.store.NewCache(resolved, p.space, r.Fingerprint, r.Job)
+	p.readers = append(p.readers, &declared{r, c})
+	return read.New(c, r.Signature, &e.loads)
+}
+
+func (d *declared) conflict(other *declared) error {
+	if d.Policy.Scoped != other.Policy.Scoped || !slices.EqualFunc(d.Parts, other.Parts, couldBeEqual) {
+		return nil
+	}
+	const advice = "give one of them another name, or build one with cache.ForSource"
+	if d.Value != other.Value {
+		return fmt.Errorf("cache %q holds %v here and %v in %s, under keys that could be equal; %s",
+			d.Policy.Name, d.Value, other.Value, other.Method, advice)
+	}
+	if setting := d.cache.Differs(&other.cache.Policy); setting != "" || d.Codec != other.Codec {
+		if setting == "" {
+			setting = "codec"
+		}
+		return fmt.Errorf("cache %q has another %s in %s, under keys that could be equal; make the settings agree, %s",
+			d.Policy.Name, setting, other.Method, advice)
+	}
+	return nil
+}
+
+func couldBeEqual(a, b any) bool {
+	if a == nil || b == nil {
+		return true
+	}
+	textA, _ := keypart.AppendAny(nil, a) // a constant always has a text
+	textB, _ := keypart.AppendAny(nil, b)
+	return string(textA) == string(textB)
+}
+
+// Scoped reports whether the cache has readers here, and all of them have a scope.
+func (e *Engine) Scoped(space key.Space, name string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	readers := e.readers[space.Head(name)]
+	return len(readers) > 0 && !slices.ContainsFunc(readers, func(d *declared) bool { return !d.Policy.Scoped })
+}

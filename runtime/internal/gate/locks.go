@@ -1,0 +1,132 @@
+package gate
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/cachegen/cachegen/runtime/internal/remote"
+	"github.com/cachegen/cachegen/runtime/internal/report"
+)
+
+// A waiter polls at an eighth of the time that it has waited, within these bounds.
+const (
+	shortestPoll = time.Millisecond
+	longestPoll  = 25 * time.Millisecond
+)
+
+// Locks hands out the lock of each key. Callers in one process queue here, so that only the first
+// of them polls Redis. With no Redis, that queue is the lock.
+type Locks struct {
+	conn  *remote.Conn
+	lease time.Duration
+
+	mu     sync.Mutex
+	queues map[string]*queue
+}
+
+type queue struct {
+	turn    *semaphore.Weighted
+	members int
+}
+
+// NewLocks returns the locks of a manager. conn may be nil.
+func NewLocks(conn *remote.Conn, lease time.Duration) *Locks {
+	return &Locks{conn: conn, lease: lease, queues: map[string]*queue{}}
+}
+
+// Request asks for one lock.
+type Request struct {
+	Key      string
+	Deadline time.Time
+	Report   *report.Cache
+	// Moot, if set, is asked after each poll whether the lock is no longer needed.
+	Moot func() bool
+}
+
+// Acquire takes a lock and returns the func that frees it, which is nil if the lock became moot.
+// It fails with ErrBusy, with remote.ErrUnavailable, or with the error of ctx.
+func (l *Locks) Acquire(ctx context.Context, req Request) (release func(), err error) {
+	began, waited := time.Now(), false
+	bounded, cancel := context.WithDeadline(ctx, req.Deadline)
+	defer cancel()
+	gaveUp := func() error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		req.Report.Count(ctx, report.Busy, 1)
+		return ErrBusy
+	}
+	defer func() {
+		if waited {
+			req.Report.Report(ctx, report.Event{Kind: report.LockWait, Count: 1, Duration: time.Since(began)})
+		}
+	}()
+
+	q := l.enter(req.Key)
+	if waited = !q.turn.TryAcquire(1); waited && q.turn.Acquire(bounded, 1) != nil {
+		l.leave(req.Key, q)
+		return nil, gaveUp()
+	}
+	pass := func() {
+		q.turn.Release(1)
+		l.leave(req.Key, q)
+	}
+	if l.conn == nil {
+		return pass, nil
+	}
+	defer func() {
+		if release == nil {
+			pass()
+		}
+	}()
+
+	for {
+		lock, err := l.conn.TryLock(req.Key, l.lease)
+		if err != nil {
+			req.Report.Error(ctx, report.RedisError, err)
+			return nil, err
+		}
+		if lock != nil {
+			stop := Every(l.lease/3, lock.Renew)
+			return func() {
+				stop()
+				lock.Release()
+				pass()
+			}, nil
+		}
+		waited = true
+		poll := min(max(time.Since(began)/8, shortestPoll), longestPoll)
+		select {
+		case <-bounded.Done():
+			return nil, gaveUp()
+		case <-time.After(poll/2 + rand.N(poll)):
+		}
+		if req.Moot != nil && req.Moot() {
+			return nil, nil
+		}
+	}
+}
+
+func (l *Locks) enter(key string) *queue {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	q := l.queues[key]
+	if q == nil {
+		q = &queue{turn: semaphore.NewWeighted(1)}
+		l.queues[key] = q
+	}
+	q.members++
+	return q
+}
+
+func (l *Locks) leave(key string, q *queue) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if q.members--; q.members == 0 {
+		delete(l.queues, key)
+	}
+}

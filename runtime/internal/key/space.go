@@ -1,0 +1,113 @@
+// Package key spells every name that a manager uses in Redis. The spelling is a stored format:
+//
+//	prefix:name[@source][/scope]:part:part         an entry
+//	prefix:#all:name[@source][/scope]{copy}        the fence of a cache, or of one scope of it
+//	prefix:#kind:kind[@source]{copy}               the fence of a kind of tag
+//	prefix:#tag:kind[@source][/scope]:part:part    the fence of a tag
+//	prefix:#lock:… and prefix:#reload:…            an entry's locks
+//	prefix:#due:name[@source]:job                  a background schedule
+//	prefix:#log                                    the log of writes
+//
+// No cache name and no escaped text holds '#', so the two families cannot meet.
+package key
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/cachegen/cachegen/runtime/internal/keypart"
+)
+
+const (
+	maxLen    = 200
+	maxPrefix = 100 // a shortened key keeps its whole prefix
+)
+
+// Space is where one decorator's names live.
+type Space struct {
+	prefix string // with its colon
+	source string // empty, or "@…"
+}
+
+// NewSpace returns the space of a manager.
+func NewSpace(prefix string) Space { return Space{prefix: prefix + ":"} }
+
+// From returns the space of one source within s. The source "" is s itself.
+func (s Space) From(source string) Space {
+	if source == "" {
+		return s
+	}
+	text := string(keypart.AppendText(nil, source))
+	s.source += "@" + strings.ReplaceAll(text, "@", "%40")
+	return s
+}
+
+// Prefix returns the text that every name starts with.
+func (s Space) Prefix() string { return s.prefix }
+
+// Head returns the text that every key of the cache starts with.
+func (s Space) Head(name string) string { return s.prefix + name + s.source }
+
+// TagHead returns the text that every tag of the kind starts with.
+func (s Space) TagHead(kind string) string { return s.prefix + "#tag:" + kind + s.source }
+
+// Log returns the key of the log.
+func (s Space) Log() string { return s.prefix + "#log" }
+
+// Lock returns the key of an entry's lock.
+func (s Space) Lock(entry string) string { return s.beside("#lock:", entry) }
+
+// Reload returns the key that a process holds while it reloads an entry.
+func (s Space) Reload(entry string) string { return s.beside("#reload:", entry) }
+
+func (s Space) beside(family, entry string) string {
+	return shorten(s.prefix + family + entry[len(s.prefix):])
+}
+
+// Schedule returns the key of the sorted set in which job's entries wait.
+func (s Space) Schedule(name string, job uint64) string {
+	return shorten(s.prefix + "#due:" + name + s.source + ":" + strconv.FormatUint(job, 16))
+}
+
+// shorten ends a long name in a hash of the whole.
+func shorten(name string) string {
+	if len(name) <= maxLen {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	keep := maxLen - 1 - hex.EncodedLen(len(sum))
+	for !utf8.RuneStart(name[keep]) {
+		keep--
+	}
+	return name[:keep] + "#" + hex.EncodeToString(sum[:])
+}
+
+// CheckPrefix says why prefix cannot start our keys.
+func CheckPrefix(prefix string) error {
+	if len(prefix) > maxPrefix {
+		return fmt.Errorf("is %d bytes long; the limit is %d", len(prefix), maxPrefix)
+	}
+	// A brace would put every key on one Cluster slot, and spaces separate names in the log.
+	unfit := func(r rune) bool { return !unicode.IsPrint(r) || strings.ContainsRune(" {}#\uFFFD", r) }
+	if strings.ContainsFunc(prefix, unfit) {
+		return errors.New("must be printable text with no space, brace or '#'")
+	}
+	return nil
+}
+
+// CheckName says why name cannot name a cache or a kind of tag.
+func CheckName(name string) error {
+	unfit := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.", r)
+	}
+	if name == "" || strings.ContainsFunc(name, unfit) {
+		return fmt.Errorf("%q is not a name; use letters, digits, '_', '-' and '.'", name)
+	}
+	return nil
+}

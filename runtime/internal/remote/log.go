@@ -1,0 +1,181 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/cachegen/cachegen/runtime/internal/key"
+)
+
+const (
+	targetsPerRecord = 64
+	// RecordsPerRead is the most records that one read of the log returns.
+	RecordsPerRead = 1024
+)
+
+// ErrGap says that the log no longer holds a position, so writes since then may be missing.
+var ErrGap = errors.New("the log is broken")
+
+// Position is a record of the log. Its write is kept as well as its id, because a log that is
+// flushed and begun again within a millisecond repeats an id.
+type Position struct{ ID, Write string }
+
+// Record names the targets of one write, or some of them. It is stored as the fields
+// v (the version, 1), w (the write) and t (the names, with spaces between).
+type Record struct {
+	Position
+	names string
+	// Unknown marks a record of another version, which must be taken as a write to everything.
+	Unknown bool
+}
+
+// Names returns the names of the record's targets.
+func (r Record) Names() []string { return strings.Fields(r.names) }
+
+func parseRecord(m redis.XMessage) Record {
+	return Record{Position{m.ID, text(m.Values["w"])}, text(m.Values["t"]), m.Values["v"] != "1"}
+}
+
+// Invalidate deletes the targets, and logs that as the given write.
+func (c *Conn) Invalidate(write string, targets []key.Target) error {
+	for trip := range slices.Chunk(targets, 16*targetsPerRecord) {
+		var appends, deletes []op
+		var atomically [][]op
+		for some := range slices.Chunk(trip, targetsPerRecord) {
+			from := len(deletes)
+			names := make([]string, len(some))
+			for i, target := range some {
+				names[i] = target.Name
+				for _, k := range target.Keys() {
+					deletes = append(deletes, newOp(k, "delete"))
+				}
+			}
+			record := newOp(c.space.Log(), "append", write, strings.Join(names, " "))
+			appends = append(appends, record)
+			atomically = append(atomically, append(slices.Clip(deletes[from:]), record))
+		}
+		steps := [][][]op{atomically}
+		if c.cluster {
+			// A put that takes its token after our delete must find us in the log. And a copy made
+			// between that record and our delete needs a later record to drop it.
+			steps = [][][]op{{appends}, c.split(deletes), {appends}}
+		}
+		for _, scripts := range steps {
+			if _, err := c.send(call{}, scripts); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Position returns the end of the log.
+func (c *Conn) Position() (Position, error) { return c.position(call{}) }
+
+func (c *Conn) position(how call) (Position, error) {
+	results, err := c.send(how, [][]op{{newOp(c.space.Log(), "position", Nonce())}})
+	if err != nil {
+		return Position{}, err
+	}
+	return Position{text(field(results[0], 0)), text(field(results[0], 1))}, nil
+}
+
+// Since returns every record after from, or ErrGap.
+func (c *Conn) Since(from Position) ([]Record, error) {
+	var all []Record
+	for {
+		var page []redis.XMessage
+		err := c.do(call{command: "XRANGE"}, func(ctx context.Context, client redis.UniversalClient) (err error) {
+			page, err = client.XRangeN(ctx, c.space.Log(), from.ID, "+", RecordsPerRead).Result()
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		if !startsAt(page, from) {
+			return nil, ErrGap
+		}
+		for _, m := range page[1:] {
+			all = append(all, parseRecord(m))
+		}
+		if len(page) < RecordsPerRead {
+			return all, nil
+		}
+		from = all[len(all)-1].Position
+	}
+}
+
+func startsAt(page []redis.XMessage, at Position) bool {
+	return len(page) > 0 && parseRecord(page[0]).Position == at
+}
+
+// Tail is the log as its follower reads it: whatever the breaker says, and until ctx ends.
+type Tail struct {
+	conn *Conn
+	how  call
+}
+
+// Tail returns the follower's view of the log.
+func (c *Conn) Tail(ctx context.Context) Tail {
+	return Tail{c, call{despiteBreaker: true, owner: ctx}}
+}
+
+// End returns the end of the log.
+func (t Tail) End() (Position, error) { return t.conn.position(t.how) }
+
+// KeepAlive puts off the expiry of a log that nobody writes to.
+func (t Tail) KeepAlive() error {
+	_, err := t.conn.send(t.how, [][]op{{newOp(t.conn.space.Log(), "keeplog")}})
+	return err
+}
+
+// Next returns records after from, or ErrGap. If there are none it waits for up to wait.
+func (t Tail) Next(from Position, wait time.Duration) ([]Record, error) {
+	log, how := t.conn.space.Log(), t.how
+	how.command, how.wait = "XREAD", wait
+	var read *redis.XStreamSliceCmd
+	var check *redis.XMessageSliceCmd
+	err := t.conn.do(how, func(ctx context.Context, client redis.UniversalClient) error {
+		// Not a pipeline: there a Cluster client would cut the wait short at its read timeout.
+		read = client.XRead(ctx, &redis.XReadArgs{Streams: []string{log, from.ID}, Count: RecordsPerRead, Block: cmp.Or(wait, -1)})
+		if err := read.Err(); err != nil && !errors.Is(err, redis.Nil) {
+			return err
+		}
+		// XREAD skips a gap in silence. The log loses its oldest records first, so if from is
+		// still there now, nothing after it was lost.
+		check = client.XRangeN(ctx, log, from.ID, from.ID, 1)
+		return check.Err()
+	})
+	if err != nil {
+		return nil, err
+	}
+	if !startsAt(check.Val(), from) {
+		return nil, ErrGap
+	}
+	var records []Record
+	for _, stream := range read.Val() {
+		for _, m := range stream.Messages {
+			records = append(records, parseRecord(m))
+		}
+	}
+	return records, nil
+}
+
+// HasOlder reports whether the log holds a record from before at. If at itself is gone, that is
+// no trimming and no flush: Redis has come back with older data.
+func (t Tail) HasOlder(at Position) (older bool, err error) {
+	how := t.how
+	how.command = "XRANGE"
+	err = t.conn.do(how, func(ctx context.Context, client redis.UniversalClient) error {
+		page, err := client.XRangeN(ctx, t.conn.space.Log(), "-", at.ID, 1).Result()
+		older = len(page) > 0 && page[0].ID != at.ID
+		return err
+	})
+	return older, err
+}

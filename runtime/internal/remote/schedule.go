@@ -1,0 +1,54 @@
+package remote
+
+import "time"
+
+// Schedule is a sorted set of entry keys, scored by the time on Redis's clock at which each is due.
+type Schedule struct {
+	conn *Conn
+	key  string
+}
+
+// Schedule returns the schedule at key.
+func (c *Conn) Schedule(key string) Schedule { return Schedule{c, key} }
+
+// Add makes the entries due after wait, and keeps the schedule for at least life.
+func (s Schedule) Add(entries []string, wait, life time.Duration) error {
+	return s.each(entries, func(entry string) op { return newOp(s.key, "schedule", entry, millis(wait), millis(life)) })
+}
+
+// Taken is entries that one process has taken from a schedule.
+type Taken struct {
+	Entries []string
+	// Next is the time until another is due. It is negative if the schedule is empty.
+	Next time.Duration
+	// Claim is the score that they have until they are added again.
+	Claim string
+}
+
+// Take returns up to most due entries. They are due again after lease, in case this process dies.
+func (s Schedule) Take(most int, lease time.Duration) (Taken, error) {
+	results, err := s.conn.run([]op{newOp(s.key, "due", most, millis(lease))})
+	if err != nil {
+		return Taken{}, err
+	}
+	taken := Taken{Claim: text(field(results[0], 0)), Next: duration(field(results[0], 1))}
+	members, _ := field(results[0], 2).([]any)
+	for _, member := range members {
+		taken.Entries = append(taken.Entries, text(member))
+	}
+	return taken, nil
+}
+
+// Remove removes the entries that are still under claim.
+func (s Schedule) Remove(claim string, entries []string) error {
+	return s.each(entries, func(entry string) op { return newOp(s.key, "unschedule", entry, claim) })
+}
+
+func (s Schedule) each(entries []string, toOp func(string) op) error {
+	ops := make([]op, len(entries))
+	for i, entry := range entries {
+		ops[i] = toOp(entry)
+	}
+	_, err := s.conn.run(ops)
+	return err
+}
