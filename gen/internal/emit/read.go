@@ -117,7 +117,7 @@ func (r *reader) read(settings string) string {
 	m := r.Method
 	var out code
 	out.line("%s[%s]{", r.d.decor("Read"), list(r.argsType(), r.valueType()))
-	identity := fmt.Sprintf("Cache: %s, Method: %q,", settings, m)
+	identity := fmt.Sprintf("Cache: %s, Method: %q,", settings, r.Declaration())
 	if !m.HasContext() {
 		identity += " NoContext: true,"
 	}

@@ -29,8 +29,8 @@ type arg struct {
 func newReader(d *decorator, r *model.Reader, field, stem string, top model.Names) *reader {
 	e := &reader{Reader: r, d: d, field: field}
 	names, hasOptions := model.Names{}, false
-	// A codec other than ours sees only exported fields.
-	exported := r.Refresh > 0 && (r.JSON || r.Codec != nil)
+	// The arguments are then stored as JSON, which sees only exported fields.
+	exported := r.Background && r.JSON
 	for i, p := range r.Method.Params {
 		if !p.Context {
 			e.args = append(e.args, arg{model.Var{Kind: model.ParamVar, Index: i}, p.Name})

@@ -148,11 +148,9 @@ func (s *writes) after(w *model.Write) string {
 
 // guard puts a statement under the write's each= and a condition, either of which may panic.
 func (s *writes) guard(w *model.Write, condition *model.Expr, statement string) string {
-	name := w.Name
-	if w.Tag != nil {
-		name = w.Tag.Kind
+	try := func(statement string) string {
+		return fmt.Sprintf("%s.Try(%q, func() {\n%s\n})", s.w, w.Name, statement)
 	}
-	try := func(statement string) string { return fmt.Sprintf("%s.Try(%q, func() {\n%s\n})", s.w, name, statement) }
 	if condition != nil {
 		// Inside the loop, so that one bad element does not cost the others their eviction.
 		statement = try(fmt.Sprintf("if %s {\n%s\n}", header(s.print(condition)), statement))

@@ -38,6 +38,10 @@ func (b *builder) buildReader(s site, d *directive.Directive) *Reader {
 	return r
 }
 
+// Declaration names the method by the interface that has its cacheable. That is the same in every
+// decorator that embeds it, so any of them can reload what another stored.
+func (r *Reader) Declaration() string { return r.site.subject() }
+
 // view returns what the reader's expressions see before the call.
 func (r *Reader) view() view {
 	if r.Batch == nil {

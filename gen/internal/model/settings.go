@@ -96,7 +96,7 @@ func (s *settings) reconcile() {
 		if s.get("local") != nil {
 			s.yields("local", "remote", "entries then stay in the process for ttl, so remove local or write remote=on")
 		}
-		if s.own.Option("immutable") != nil && s.on("refresh") == nil {
+		if s.isOwn("immutable") && (!s.isOwn("background") || !s.get("codec").Is("json")) {
 			s.needless("codec", "an immutable value with remote=off is never encoded; remove codec")
 		}
 	}
