@@ -13,7 +13,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -85,21 +84,19 @@ func Generate(ctx context.Context, config Config, patterns ...string) ([]Package
 		return nil, err
 	}
 	results := make([]Package, len(prog.Packages))
-	models := make([][]*model.Package, len(prog.Packages))
-	// Building may import, so it cannot run beside anything else.
+	var group errgroup.Group
+	// Building may import, so it takes one package at a time. Printing only reads types.
 	for i, pkg := range prog.Packages {
+		var models []*model.Package
 		faults := pkg.Faults
 		for _, unit := range pkg.Units {
+			prog.Check(unit)
 			built, more := model.Build(prog, unit)
-			models[i], faults = append(models[i], built), append(faults, more...)
+			models, faults = append(models, built), append(faults, more...)
 		}
 		results[i] = Package{Path: pkg.Path, Diagnostics: diagnostics(prog, faults)}
-	}
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, pkg := range prog.Packages {
-		if !slices.ContainsFunc(results[i].Diagnostics, func(d Diagnostic) bool { return !d.Warning }) {
-			group.Go(func() error { return results[i].print(pkg, models[i]) })
+		if !slices.ContainsFunc(faults, func(f *diag.Fault) bool { return !f.Warning }) {
+			group.Go(func() error { return results[i].print(pkg, models) })
 		}
 	}
 	if err := group.Wait(); err != nil {

@@ -41,47 +41,49 @@ type Repo interface {
 	return []byte(src + "}\n")
 }
 
-// BenchmarkGenerate reports Generate's time over that of one type-checking load of the same packages,
-// and over that of a bare load: of their source with no output, which is the least a generator could do.
+// BenchmarkGenerate reports Generate's time over that of one type-checking load of the same packages.
+// The load is cheapest on a first run, before there is any output.
 func BenchmarkGenerate(b *testing.B) {
 	for _, size := range []struct{ packages, methods int }{{30, 10}, {1, 20}} {
-		b.Run(fmt.Sprintf("packages=%d/methods=%d", size.packages, size.packages*size.methods), func(b *testing.B) {
-			with, without := newScratch(b), newScratch(b)
-			for i := range size.packages {
-				with.write(fmt.Sprintf("p%d/repo.go", i), repoSource(size.methods))
-				without.write(fmt.Sprintf("p%d/repo.go", i), repoSource(size.methods))
-			}
-			load := func(s scratch) {
-				mode := packages.NeedName | packages.NeedFiles | packages.NeedSyntax | packages.NeedTypes | packages.NeedTypesInfo
-				loaded, err := packages.Load(&packages.Config{Dir: s.dir, Mode: mode}, "./...")
-				if err != nil || len(loaded) != size.packages || packages.PrintErrors(loaded) > 0 {
-					b.Fatalf("loaded %d packages: %v", len(loaded), err)
+		for _, run := range []string{"first", "again"} {
+			b.Run(fmt.Sprintf("packages=%d/methods=%d/%s", size.packages, size.packages*size.methods, run), func(b *testing.B) {
+				s := newScratch(b)
+				for i := range size.packages {
+					s.write(fmt.Sprintf("p%d/repo.go", i), repoSource(size.methods))
 				}
-			}
-			generate := func() {
-				generated, err := gen.Generate(b.Context(), gen.Config{Dir: with.dir}, "./...")
-				if err != nil || len(generated) != size.packages || len(generated[0].Files) != 1 {
-					b.Fatalf("generated %v: %v", generated, err)
+				if run == "again" {
+					s.generate()
 				}
-			}
-			timed := func(f func()) float64 {
-				start := time.Now()
-				f()
-				return time.Since(start).Seconds()
-			}
-			with.generate()
-			load(with)
-			load(without)
-			var loading, bare, generating float64
-			for b.Loop() {
-				loading += timed(func() { load(with) })
-				bare += timed(func() { load(without) })
-				generating += timed(generate)
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(1000*generating/float64(b.N), "generate-ms")
-			b.ReportMetric(generating/loading, "generate/load")
-			b.ReportMetric(generating/bare, "generate/bare-load")
-		})
+				compareWithLoad(b, s.dir, size.packages)
+			})
+		}
 	}
+}
+
+func compareWithLoad(b *testing.B, dir string, count int) {
+	load := func() time.Duration {
+		start := time.Now()
+		mode := packages.NeedName | packages.NeedFiles | packages.NeedSyntax | packages.NeedTypes | packages.NeedTypesInfo
+		loaded, err := packages.Load(&packages.Config{Dir: dir, Mode: mode}, "./...")
+		if err != nil || len(loaded) != count || packages.PrintErrors(loaded) > 0 {
+			b.Fatalf("loaded %d packages: %v", len(loaded), err)
+		}
+		return time.Since(start)
+	}
+	generate := func() time.Duration {
+		start := time.Now()
+		generated, err := gen.Generate(b.Context(), gen.Config{Dir: dir}, "./...")
+		if err != nil || len(generated) != count || len(generated[0].Files) != 1 {
+			b.Fatalf("generated %v: %v", generated, err)
+		}
+		return time.Since(start)
+	}
+	load() // fills the build cache
+	var loading, generating time.Duration
+	for b.Loop() {
+		loading += load()
+		generating += generate()
+	}
+	b.ReportMetric(float64(generating)/float64(b.N), "ns/op")
+	b.ReportMetric(float64(generating)/float64(loading), "generate/load")
 }

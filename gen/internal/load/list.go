@@ -45,7 +45,7 @@ type listed struct {
 
 const listedFields = "Dir,ImportPath,GoFiles,CgoFiles,TestGoFiles,XTestGoFiles,IgnoredGoFiles,InvalidGoFiles,Module,Error"
 
-// Load reads the packages that match the patterns, and type-checks those that have directives.
+// Load reads the packages that match the patterns, and finds the imports of those that have directives.
 func Load(ctx context.Context, config Config, patterns []string) (*Program, error) {
 	found, err := list(ctx, config, patterns)
 	if err != nil {
@@ -73,11 +73,6 @@ func Load(ctx context.Context, config Config, patterns []string) (*Program, erro
 	if err := p.require(imports); err != nil {
 		return nil, err
 	}
-	for _, pkg := range p.Packages {
-		for _, unit := range pkg.Units {
-			p.check(unit)
-		}
-	}
 	return p, nil
 }
 
@@ -86,6 +81,8 @@ func list(ctx context.Context, config Config, patterns []string) ([]*listed, err
 	args := append([]string{"list", "-e", "-find", "-json=" + listedFields}, config.buildFlags()...)
 	cmd := exec.CommandContext(ctx, "go", append(append(args, "--"), patterns...)...)
 	cmd.Dir = config.Dir
+	// It lives for milliseconds, a fifth of which would go to collecting garbage.
+	cmd.Env = append(cmd.Environ(), "GOGC=400")
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()

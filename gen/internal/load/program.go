@@ -100,7 +100,7 @@ func (p *Program) Import(path string) (*types.Package, error) {
 		return nil, err
 	}
 	unit := &Unit{Path: path, Files: files}
-	p.check(unit)
+	p.Check(unit)
 	p.imported[path] = unit.Types
 	return unit.Types, nil
 }
@@ -118,9 +118,9 @@ func (p *Program) readExportData(meta *packages.Package) (*types.Package, error)
 	return gcexportdata.Read(data, p.Fset, p.imported, meta.PkgPath)
 }
 
-// check type-checks a unit. Its errors are left to the compiler: the package may well call a
+// Check type-checks a unit. Its errors are left to the compiler: the package may well call a
 // constructor that does not exist yet. What they make invalid is reported where it is used.
-func (p *Program) check(u *Unit) {
+func (p *Program) Check(u *Unit) {
 	var files []*ast.File
 	for _, f := range u.Files {
 		files = append(files, f.Syntax)
