@@ -46,6 +46,10 @@ const (
 // HasPayload reports whether the kind carries encoded results.
 func (k Kind) HasPayload() bool { return k == Value || k == NilFirst }
 
+func (k Kind) known() bool {
+	return k.HasPayload() || k == Nil || k == NilInMap || k == NotFound || k == Absent
+}
+
 // Entry is a stored value.
 type Entry struct {
 	Kind        Kind
@@ -122,7 +126,7 @@ func Parse(key, raw string) (Entry, error) {
 		e.Late = strings.Split(in.rest, " ")
 	}
 	size := uint64(len(body))
-	if in.bad || len(kind) != 1 || !strings.Contains("vntmea", kind) || lead > size || args > size-lead {
+	if in.bad || len(kind) != 1 || !Kind(kind[0]).known() || lead > size || args > size-lead {
 		return Entry{}, ErrCorrupt
 	}
 	e.Kind, e.Args, e.Payload = Kind(kind[0]), body[lead:lead+args], body[lead+args:]
