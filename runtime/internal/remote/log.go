@@ -44,27 +44,29 @@ func parseRecord(m redis.XMessage) Record {
 
 // Invalidate deletes the targets, and logs that as the given write.
 func (c *Conn) Invalidate(write string, targets []key.Target) error {
+	if (c.cluster || len(targets) > targetsPerRecord) && spanCaches(targets) {
+		// These deletes are not atomic, and one cache may load from another: between them, the
+		// first could be filled again from the old entry of the second. So each is deleted twice.
+		if _, err := c.run(deletes(targets)); err != nil {
+			return err
+		}
+	}
 	for trip := range slices.Chunk(targets, 16*targetsPerRecord) {
-		var appends, deletes []op
+		var appends []op
 		var atomically [][]op
 		for some := range slices.Chunk(trip, targetsPerRecord) {
-			from := len(deletes)
 			names := make([]string, len(some))
 			for i, target := range some {
 				names[i] = target.Name
-				for _, k := range target.Keys() {
-					deletes = append(deletes, newOp(k, "delete"))
-				}
 			}
 			record := newOp(c.space.Log(), "append", write, strings.Join(names, " "))
-			appends = append(appends, record)
-			atomically = append(atomically, append(slices.Clip(deletes[from:]), record))
+			appends, atomically = append(appends, record), append(atomically, append(deletes(some), record))
 		}
 		steps := [][][]op{atomically}
 		if c.cluster {
 			// A put that takes its token after our delete must find us in the log. And a copy made
 			// between that record and our delete needs a later record to drop it.
-			steps = [][][]op{{appends}, c.split(deletes), {appends}}
+			steps = [][][]op{{appends}, c.split(deletes(trip)), {appends}}
 		}
 		for _, scripts := range steps {
 			if _, err := c.send(call{}, scripts); err != nil {
@@ -73,6 +75,19 @@ func (c *Conn) Invalidate(write string, targets []key.Target) error {
 		}
 	}
 	return nil
+}
+
+func deletes(targets []key.Target) (ops []op) {
+	for _, target := range targets {
+		for _, k := range target.Keys() {
+			ops = append(ops, newOp(k, "delete"))
+		}
+	}
+	return ops
+}
+
+func spanCaches(targets []key.Target) bool {
+	return slices.ContainsFunc(targets, func(t key.Target) bool { return t.Widen() != targets[0].Widen() })
 }
 
 // Position returns the end of the log.
