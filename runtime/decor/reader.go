@@ -56,7 +56,7 @@ func (r *Reader[S, A, V]) Get(ctx context.Context, src *Source[S], args A) (V, e
 	k := key.Start(c.Head)
 	asked := r.prepare(ctx, k, args)
 	if asked == use && !m.Force && !m.InSharedLoad {
-		if value, ok := c.Hit(k.Borrow()); ok {
+		if value := (local.Value{}); c.Hit(k.Borrow(), &value) {
 			if v, ok, err := r.answer(ctx, args, &value); ok {
 				stripe := k.Stripe
 				k.Free()

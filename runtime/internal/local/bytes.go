@@ -46,9 +46,15 @@ func NewBytes(limit int) (*Bytes, error) {
 
 // Get implements Table.
 func (b *Bytes) Get(key string) (rec Record, ok bool) {
+	ok = b.Read(key, &rec)
+	return rec, ok
+}
+
+// Read is Get into rec.
+func (b *Bytes) Read(key string, rec *Record) bool {
 	data, err := b.cache.Get(key)
 	if err != nil {
-		return rec, false
+		return false
 	}
 	le := binary.LittleEndian
 	header := data[:headerLen]
@@ -62,7 +68,7 @@ func (b *Bytes) Get(key string) (rec Record, ok bool) {
 	rec.Kind = entry.Kind(header[52])
 	rest := codec.Freeze(data[headerLen:]) // bigcache made this copy for us
 	rec.Targets, rec.Payload = Targets(rest[:targets]), rest[targets:]
-	return rec, true
+	return true
 }
 
 // Set implements Table.

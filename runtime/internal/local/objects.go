@@ -1,6 +1,14 @@
 package local
 
-import "github.com/maypok86/otter/v2"
+import (
+	"math/rand/v2"
+
+	"github.com/maypok86/otter/v2"
+)
+
+// The eviction policy hears of one read in so many. That ranks keys just as well, and its upkeep
+// would otherwise cost as much as the rest of a hit.
+const readSample = 16
 
 // Objects keeps the Go values of immutable caches.
 type Objects struct {
@@ -19,10 +27,20 @@ func NewObjects(limit int) (*Objects, error) {
 
 // Get implements Table.
 func (o *Objects) Get(key string) (Record, bool) {
-	if rec, ok := o.cache.GetIfPresent(key); ok {
+	if rec := o.Find(key); rec != nil {
 		return *rec, true
 	}
 	return Record{}, false
+}
+
+// Find is Get with no copy. It returns nil, or a record that must not be changed.
+func (o *Objects) Find(key string) *Record {
+	if rand.Uint32()%readSample == 0 {
+		rec, _ := o.cache.GetIfPresent(key)
+		return rec
+	}
+	found, _ := o.cache.GetEntryQuietly(key)
+	return found.Value
 }
 
 // Set implements Table.

@@ -87,12 +87,20 @@ func TagFences(fences []string, entryKey string, tags []key.Target) []string {
 }
 
 // Hit is the whole of a local hit, short of decoding. It does not keep entryKey.
-func (c *Cache) Hit(entryKey string) (local.Value, bool) {
-	if c.table == nil {
-		return local.Value{}, false
+func (c *Cache) Hit(entryKey string, value *local.Value) bool {
+	rec := new(local.Record) // on the stack, since the tables are not reached through their interface
+	switch {
+	case c.table == nil:
+		return false
+	case c.Immutable:
+		if rec = c.Store.Objects.Find(entryKey); rec == nil {
+			return false
+		}
+	case !c.Store.Bytes.Read(entryKey, rec):
+		return false
 	}
-	rec, ok := c.table.Get(entryKey)
-	return rec.Value, ok && c.current(&rec) && c.Store.Now() < rec.Until
+	*value = rec.Value
+	return c.current(rec) && c.Store.Now() < rec.Until
 }
 
 // current reports whether rec is this reader's, and no write has voided it.

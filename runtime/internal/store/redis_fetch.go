@@ -81,7 +81,7 @@ func (r inRedis) begin(call *Call, slots []*Slot) []*Slot {
 		return slots
 	}
 	for _, slot := range slots {
-		if value, ok := r.Hit(slot.Key); ok {
+		if value := (local.Value{}); r.Hit(slot.Key, &value) {
 			slot.Age = entry.Fresh
 			call.offer(slot, value, Local)
 		}
