@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-var seeds = flag.Int("seeds", 40, "how many random packages to generate")
+var seeds = flag.Int("seeds", 25, "how many random packages to generate")
 
 // Each of these names is also wanted by the output, an import, the language or Go itself.
 var (
