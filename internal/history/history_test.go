@@ -1,0 +1,45 @@
+package history
+
+import (
+	"flag"
+	"testing"
+	"time"
+
+	"github.com/cachegen/cachegen/internal/redistest"
+)
+
+var seed = flag.Uint64("seed", 1, "seed of the rounds")
+
+func TestPromisesHold(t *testing.T) {
+	local := []Count{HeldToOwnWrite, Linearized, LocalHits, NullHits, StaleHits, Joins, Reloads, Puts, Superseded}
+	shared := []Count{HeldToOwnWrite, HeldWithoutCopies, HeldByLog, Linearized, LocalHits, RemoteHits, NullHits, Joins, Puts, Superseded}
+	faulty := append([]Count{CallsDuringFaults, QueuedWrites, BreakerOpens}, shared...)
+	for _, test := range []struct {
+		Round
+		needs []Count // or the round proves less than it seems to
+	}{
+		{Round{Topology: InProcess, Calls: 18_000}, local},
+		{Round{Topology: Standalone, Calls: 6000}, shared},
+		{Round{Topology: Standalone, Faults: NetworkFaults, Calls: 6000}, faulty},
+		{Round{Topology: Standalone, Faults: AllFaults, Calls: 6000}, append([]Count{LocalDrops}, faulty...)},
+	} {
+		t.Run(test.Topology.String()+", "+test.Faults.String(), func(t *testing.T) {
+			if test.Topology != InProcess {
+				redistest.Start(t).Close() // skips the test if there is no redis-server
+			}
+			test.Seed, test.Recovery = *seed, 30*time.Second // the soak holds it to 2 s
+			result, err := test.Run(t.Context())
+			if err != nil {
+				t.Fatal(err)
+			}
+			if t.Logf("\n%v", result); len(result.Violations) > 0 {
+				t.Fail()
+			}
+			for _, count := range test.needs {
+				if result.Counts[count] == 0 {
+					t.Errorf("none of: %s", count)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,122 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/cachegen/cachegen/internal/history/tables"
+	"github.com/cachegen/cachegen/runtime/cache"
+)
+
+const pollInterval = time.Millisecond
+
+// A node stands for one process: a manager, and a decorator for each table.
+type node struct {
+	index   int
+	manager *cache.Manager
+	sources map[*table]*source
+	repos   map[*table]repo
+
+	mu      sync.Mutex
+	pending []*call // those whose evictions are not yet known to be delivered
+
+	sightings []sighting
+}
+
+func newNode(index int, opts cache.Options, databases map[*table]*database) (*node, error) {
+	opts.Logger = slog.New(slog.DiscardHandler)
+	m, err := cache.New(opts)
+	if err != nil {
+		return nil, err
+	}
+	n := &node{index: index, manager: m, sources: map[*table]*source{}, repos: map[*table]repo{}}
+	for t, db := range databases {
+		s := &source{table: t, db: db}
+		r, err := t.decorate(s, m)
+		if err != nil {
+			return nil, errors.Join(err, m.Close())
+		}
+		s.inner, _ = r.(innerReader)
+		n.sources[t], n.repos[t] = s, r
+	}
+	return n, nil
+}
+
+// returned notes the end of a call.
+func (n *node) returned(c *call) {
+	if c.end = now(); !c.queued {
+		c.delivered = c.end
+		return
+	}
+	c.delivered = never
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.pending = append(n.pending, c)
+}
+
+// noteDeliveries ends the excuse of each queued write, if the queue is seen empty after it returned.
+// It reports whether the queue was empty.
+func (n *node) noteDeliveries() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.manager.Health().QueuedEvictions > 0 {
+		return false
+	}
+	for _, c := range n.pending {
+		c.delivered = now()
+	}
+	n.pending = nil
+	return true
+}
+
+// A sighting says that a node, by the moment seen, had followed the log past the moment sent.
+type sighting struct{ sent, seen moment }
+
+type loadCounter struct{ loads int }
+
+func (c *loadCounter) Loads(context.Context, int, int) int {
+	c.loads++
+	return c.loads
+}
+
+// followBeacons measures how far the node has followed the log, with no appeal to speed. The node
+// caches a beacon, and another manager evicts it. The log is in order, so once the beacon is gone,
+// so is every copy that a write had evicted before the beacon was made.
+//
+// It returns after a beacon that was sent once last was closed, or when ctx ends.
+func (n *node) followBeacons(ctx context.Context, sender *cache.Manager, last <-chan struct{}) error {
+	beacons, err := tables.NewCachedBeacons(new(loadCounter), n.manager)
+	if err != nil {
+		return err
+	}
+	background := context.Background() // a read whose context has ended stores nothing
+	for serial, final := 0, false; !final; serial++ {
+		select {
+		case <-last:
+			final = true
+		case <-time.After(3 * pollInterval):
+		}
+		sent := now()
+		loads := beacons.Loads(background, n.index, serial)
+		_ = sender.Evict(ctx, cache.Key("beacons", n.index, serial)) // if it is queued, we wait the longer
+		if !await(ctx, func() bool { return beacons.Loads(background, n.index, serial) != loads }) {
+			return nil
+		}
+		n.sightings = append(n.sightings, sighting{sent, now()})
+	}
+	return nil
+}
+
+// await polls until done, and reports false if ctx ended first.
+func await(ctx context.Context, done func() bool) bool {
+	for !done() {
+		if ctx.Err() != nil {
+			return false
+		}
+		time.Sleep(pollInterval)
+	}
+	return true
+}

@@ -1,0 +1,133 @@
+package history
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A Violation is a broken promise.
+type Violation struct {
+	Round   Round
+	Promise int
+	Text    string
+	// Evidence is the offending calls, and the faults around them.
+	Evidence []string
+}
+
+func (v Violation) String() string {
+	return fmt.Sprintf("%v: promise %d: %s\n\t%s", v.Round, v.Promise, v.Text, strings.Join(v.Evidence, "\n\t"))
+}
+
+// A Count names something that was counted, to show that a check had work to do.
+type Count string
+
+// A read is counted once for each row. It is held to a promise only if an earlier write ruled out a
+// version that it could otherwise have returned.
+const (
+	Calls Count = "calls"
+
+	HeldToOwnWrite    Count = "promise 1: reads held to a write of their own manager"
+	HeldWithoutCopies Count = "promise 1: reads under local=off held to another manager's write"
+	ExcusedByQueue    Count = "promise 1, 2: older values excused, as the writer's evictions were queued"
+	HeldByLog         Count = "promise 2: reads held to another's write, as their manager had followed the log"
+	HeldByAge         Count = "promise 2: reads held to another's write only by the age of a copy"
+	ExcusedByLag      Count = "promise 2: older values excused, as the log was not yet known to be followed"
+	Linearized        Count = "promise 3: reads and writes given to porcupine"
+	ExcusedByLostLock Count = "promise 3: reads left out, as they met a write whose lock may have been lost"
+	RefusedWrites     Count = "promise 3: writes refused before the source"
+	CallsDuringFaults Count = "promise 4: calls during a fault"
+	QueuedWrites      Count = "promise 4: writes whose evictions were queued"
+
+	LocalHits    Count = "runtime: local hits"
+	RemoteHits   Count = "runtime: remote hits"
+	NullHits     Count = "runtime: null hits"
+	StaleHits    Count = "runtime: stale answers"
+	Joins        Count = "runtime: joined loads"
+	Reloads      Count = "runtime: reloads"
+	Puts         Count = "runtime: puts stored"
+	Superseded   Count = "runtime: values not stored, as a write came first"
+	LocalDrops   Count = "runtime: drops of a local tier"
+	BreakerOpens Count = "runtime: openings of a breaker"
+
+	FaultsRun   Count = "faults"
+	KeysEvicted Count = "faults: keys evicted by maxmemory"
+)
+
+// Result is what one or more rounds found.
+type Result struct {
+	Violations []Violation
+	Counts     map[Count]int
+}
+
+// Add adds other to r.
+func (r *Result) Add(other Result) {
+	r.Violations = append(r.Violations, other.Violations...)
+	for name, n := range other.Counts {
+		r.count(name, n)
+	}
+}
+
+func (r *Result) count(name Count, n int) {
+	if r.Counts == nil {
+		r.Counts = map[Count]int{}
+	}
+	r.Counts[name] += n
+}
+
+// String lists the first violations, and the counts.
+func (r Result) String() string {
+	var b strings.Builder
+	for _, v := range r.Violations[:min(len(r.Violations), 10)] {
+		fmt.Fprintln(&b, v)
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Counts)) {
+		fmt.Fprintf(&b, "%9d %s\n", r.Counts[name], name)
+	}
+	fmt.Fprintf(&b, "%9d violations", len(r.Violations))
+	return b.String()
+}
+
+func (r *run) check() {
+	r.checkOrder()
+	r.checkLinearizable()
+	r.checkErrors()
+	r.checkRecovery()
+
+	count := func(name Count, n uint64) { r.result.count(name, int(n)) }
+	for _, n := range r.nodes {
+		stats := n.manager.Stats()
+		delete(stats, "beacons")
+		for _, s := range stats {
+			count(LocalHits, s.LocalHits)
+			count(RemoteHits, s.RemoteHits)
+			count(NullHits, s.NullHits)
+			count(StaleHits, s.StaleHits)
+			count(Joins, s.Joins)
+			count(Reloads, s.Refreshes)
+			count(Puts, s.Puts)
+			count(Superseded, s.Superseded)
+		}
+		count(LocalDrops, n.manager.Health().LocalDrops)
+		count(BreakerOpens, n.manager.Health().BreakerOpens)
+	}
+	r.result.count(Calls, len(r.calls))
+	r.result.count(FaultsRun, len(r.saboteur.episodes))
+	r.result.count(KeysEvicted, r.saboteur.keysEvicted)
+}
+
+func (r *run) violate(promise int, text string, calls ...*call) {
+	v := Violation{Round: r.Round, Promise: promise, Text: text}
+	from, to := never, moment(0)
+	for _, c := range calls {
+		v.Evidence = append(v.Evidence, c.String())
+		from, to = min(from, c.start), max(to, c.end)
+	}
+	for _, e := range r.saboteur.episodes {
+		if e.from <= to && from <= e.to+2*redisTimeout {
+			v.Evidence = append(v.Evidence, fmt.Sprintf("%.6f to %.6f fault: %s", e.from.Seconds(), e.to.Seconds(), e.name))
+		}
+	}
+	r.result.Violations = append(r.result.Violations, v)
+}

@@ -1,0 +1,236 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cachegen/cachegen/internal/redistest"
+	"github.com/cachegen/cachegen/runtime/cache"
+)
+
+const (
+	managers       = 3
+	callersPerNode = 6
+	redisTimeout   = 100 * time.Millisecond
+	lockLease      = time.Second
+)
+
+// Topology says where a round keeps its entries.
+type Topology int
+
+const (
+	// InProcess is one manager with no Redis.
+	InProcess Topology = iota
+	// Standalone is three managers on one server.
+	Standalone
+	// Cluster is three managers on three masters.
+	Cluster
+)
+
+func (t Topology) String() string { return [...]string{"no Redis", "standalone", "Cluster"}[t] }
+
+// A Round is one run, with servers and managers of its own.
+type Round struct {
+	Topology Topology
+	Faults   Faults
+	Seed     uint64
+	// Calls is the least number of calls. They go on until each fault has had a turn.
+	Calls int
+	// Recovery is how long the managers have, after the last fault and call, to deliver their queued
+	// evictions and to catch up with the log.
+	Recovery time.Duration
+}
+
+func (r Round) String() string { return fmt.Sprintf("seed %d, %s, %s", r.Seed, r.Topology, r.Faults) }
+
+// A run is a round in progress, and then its record.
+type run struct {
+	Round
+	databases map[*table]*database
+	nodes     []*node
+	beacons   *cache.Manager // sends them, and has no proxy; nil with no Redis
+	saboteur  saboteur
+	cleanUp   []func()
+
+	calls  []*call // by start
+	ended  moment  // of the last call
+	result Result
+}
+
+// Run plays the round and checks its history. If ctx ends, it checks the calls made so far. An error
+// is trouble with the servers, and says nothing of the cache.
+func (r Round) Run(ctx context.Context) (Result, error) {
+	run := &run{Round: r, databases: map[*table]*database{}}
+	defer func() {
+		for _, f := range slices.Backward(run.cleanUp) {
+			f()
+		}
+	}()
+	if err := run.setUp(); err != nil {
+		return Result{}, fmt.Errorf("%v: %w", r, err)
+	}
+	if err := run.play(ctx); err != nil {
+		return Result{}, fmt.Errorf("%v: %w", r, err)
+	}
+	run.check()
+	return run.result, nil
+}
+
+func (r *run) setUp() error {
+	seeds := rand.New(rand.NewPCG(r.Seed, 0))
+	for _, t := range allTables {
+		r.databases[t] = newDatabase(rowsPerTable, fork(seeds))
+	}
+	r.saboteur.random = fork(seeds)
+	if r.Topology == InProcess {
+		return r.addNode(nil)
+	}
+
+	connect, err := r.launch()
+	if err != nil {
+		return err
+	}
+	for range managers {
+		// One proxy for each master, so that a write can fail between its steps.
+		var proxies []*redistest.Proxy
+		for _, server := range r.saboteur.servers {
+			proxy, err := redistest.NewProxy(server.Addr)
+			if err != nil {
+				return err
+			}
+			r.cleanUp, proxies = append(r.cleanUp, proxy.Close), append(proxies, proxy)
+		}
+		r.saboteur.proxies = append(r.saboteur.proxies, proxies...)
+		if err := r.addNode(connect(redistest.Through(proxies...))); err != nil {
+			return err
+		}
+	}
+	sender, err := r.open(-1, connect(nil), nil)
+	if err == nil {
+		r.beacons = sender.manager
+	}
+	return err
+}
+
+func fork(seeds *rand.Rand) *rand.Rand { return rand.New(rand.NewPCG(seeds.Uint64(), seeds.Uint64())) }
+
+// launch starts the servers, and returns a func that makes clients of them.
+func (r *run) launch() (func(redistest.Dialer) redis.UniversalClient, error) {
+	if r.Topology == Cluster {
+		cluster, err := redistest.LaunchCluster()
+		if err != nil {
+			return nil, err
+		}
+		r.cleanUp, r.saboteur.servers = append(r.cleanUp, cluster.Close), cluster.Masters
+		return func(dial redistest.Dialer) redis.UniversalClient { return cluster.ClientVia(dial) }, nil
+	}
+	server, err := redistest.Launch()
+	if err != nil {
+		return nil, err
+	}
+	r.cleanUp, r.saboteur.servers = append(r.cleanUp, server.Close), []*redistest.Server{server}
+	return func(dial redistest.Dialer) redis.UniversalClient {
+		client := redis.NewClient(&redis.Options{Addr: server.Addr, Dialer: dial})
+		r.cleanUp = append(r.cleanUp, func() { _ = client.Close() })
+		return client
+	}, nil
+}
+
+func (r *run) open(index int, client redis.UniversalClient, databases map[*table]*database) (*node, error) {
+	n, err := newNode(index, cache.Options{Redis: client, Prefix: "history", Timeout: redisTimeout, LockLease: lockLease, Observer: observe}, databases)
+	if err == nil {
+		r.cleanUp = append(r.cleanUp, func() { _ = n.manager.Close() }) // what is still queued is already a violation
+	}
+	return n, err
+}
+
+func (r *run) addNode(client redis.UniversalClient) error {
+	n, err := r.open(len(r.nodes), client, r.databases)
+	r.nodes = append(r.nodes, n)
+	return err
+}
+
+func (r *run) faults() []fault {
+	switch {
+	case r.Faults == NoFaults || r.Topology == InProcess:
+		return nil
+	case r.Faults == NetworkFaults:
+		return networkFaults
+	case r.Topology == Cluster:
+		return slices.Concat(networkFaults, serverFaults)
+	default:
+		return slices.Concat(networkFaults, serverFaults, []fault{restart})
+	}
+}
+
+func (r *run) play(ctx context.Context) error {
+	recovery, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	quiet := make(chan struct{})
+	var watchers errgroup.Group
+	for _, n := range r.nodes {
+		if r.beacons == nil {
+			break
+		}
+		watchers.Go(func() error { return n.followBeacons(recovery, r.beacons, quiet) })
+		watchers.Go(func() error {
+			await(recovery, func() bool {
+				last := closed(quiet)
+				return n.noteDeliveries() && last
+			})
+			return nil
+		})
+	}
+
+	err := r.makeCalls(ctx)
+	r.ended = now()
+	close(quiet)
+	defer time.AfterFunc(r.Recovery, giveUp).Stop()
+	return cmp.Or(err, watchers.Wait())
+}
+
+func closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+// makeCalls runs the callers and the saboteur, until both have done enough.
+func (r *run) makeCalls(ctx context.Context) error {
+	var serial atomic.Int64
+	enough := func() bool { return serial.Load() >= int64(r.Calls) || ctx.Err() != nil }
+	mended := make(chan struct{})
+
+	var callers []*caller
+	var calling sync.WaitGroup
+	for i := range managers * callersPerNode {
+		w := &caller{node: r.nodes[i%len(r.nodes)], random: rand.New(rand.NewPCG(r.Seed, uint64(1+i)))}
+		callers = append(callers, w)
+		calling.Go(func() {
+			for !closed(mended) || !enough() {
+				w.next(int(serial.Add(1)))
+			}
+		})
+	}
+	err := r.saboteur.run(r.faults(), enough)
+	close(mended)
+	calling.Wait()
+
+	for _, w := range callers {
+		r.calls = append(r.calls, w.calls...)
+	}
+	slices.SortFunc(r.calls, func(a, b *call) int { return cmp.Compare(a.start, b.start) })
+	return err
+}

@@ -1,0 +1,106 @@
+// Command soak runs the history checker at length, and then measures how quickly evictions spread
+// and how an outage is borne. It exits with 1 on a violation, or if time runs out.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/signal"
+	"time"
+
+	"github.com/cachegen/cachegen/internal/history"
+)
+
+// recovery is promised for queued evictions.
+const recovery = 2 * time.Second
+
+// mix is the rounds of a soak, each with its percentage of the calls.
+var mix = []struct {
+	topology history.Topology
+	faults   history.Faults
+	percent  int
+}{
+	{history.InProcess, history.NoFaults, 25},
+	{history.Standalone, history.NoFaults, 10},
+	{history.Standalone, history.NetworkFaults, 20},
+	{history.Standalone, history.AllFaults, 30},
+	{history.Cluster, history.NetworkFaults, 5},
+	{history.Cluster, history.AllFaults, 10},
+}
+
+func main() {
+	seed := flag.Uint64("seed", 0, "seed of every round; 0 picks one")
+	calls := flag.Int("calls", 1_000_000, "least number of calls, over all rounds")
+	limit := flag.Duration("limit", 10*time.Minute, "time after which the rounds are cut short")
+	onlyFigures := flag.Bool("figures", false, "run no rounds, and only measure")
+	flag.Parse()
+	if flag.NArg() > 0 || *calls < 1 {
+		fmt.Fprintln(os.Stderr, "soak takes no arguments, and -calls must be positive")
+		os.Exit(2)
+	}
+	if *seed == 0 {
+		*seed = 1 + rand.Uint64N(1e9)
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	var err error
+	if !*onlyFigures {
+		err = soak(ctx, *seed, *calls, *limit)
+	}
+	err = errors.Join(err, measure(ctx))
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "soak:", err)
+		os.Exit(1)
+	}
+}
+
+func soak(ctx context.Context, seed uint64, calls int, limit time.Duration) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the rounds took over %v; raise -limit or lower -calls", limit))
+	defer cancel()
+	var total history.Result
+	var err error
+	for _, m := range mix {
+		round := history.Round{Topology: m.topology, Faults: m.faults, Seed: seed, Calls: (calls*m.percent + 99) / 100, Recovery: recovery}
+		began := time.Now()
+		var result history.Result
+		if result, err = round.Run(ctx); err != nil {
+			break
+		}
+		total.Add(result)
+		fmt.Printf("%v: %d calls in %.0f s, %d violations\n", round, result.Counts[history.Calls], time.Since(began).Seconds(), len(result.Violations))
+		if err = context.Cause(ctx); err != nil {
+			break
+		}
+	}
+	fmt.Printf("\n%v\n\n", total)
+	if n := len(total.Violations); n > 0 {
+		err = errors.Join(err, fmt.Errorf("%d violations with -seed %d -calls %d", n, seed, calls))
+	}
+	return err
+}
+
+// measure prints each time beside its target. A miss is no failure, since it may be the machine's.
+func measure(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	f, err := history.Measure(ctx)
+	if err != nil {
+		return err
+	}
+	show := func(what string, took time.Duration, target string) {
+		fmt.Printf("%-62s %9.3f ms  %s\n", what, took.Seconds()*1000, target)
+	}
+	show("another manager drops its copy, median", f.Drop.Median, "")
+	show("another manager drops its copy, 99th percentile", f.Drop.P99, "(target 5 ms)")
+	show("Redis frozen, first read", f.FirstFrozenRead, "(target about one Timeout, 250 ms)")
+	show("Redis frozen, later reads, median", f.LaterFrozenReads.Median, "")
+	show("Redis frozen, later reads, 99th percentile", f.LaterFrozenReads.P99, "(target: no wait)")
+	show(fmt.Sprintf("Redis returns, the evictions of %d writes are delivered", history.FewWrites), f.Delivery, "(target 2 s)")
+	show(fmt.Sprintf("Redis returns, the evictions of %d writes are delivered", history.OverflowingWrites), f.OverflowDelivery, "(target 2 s)")
+	return nil
+}
