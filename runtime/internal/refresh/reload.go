@@ -1,6 +1,7 @@
 package refresh
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -26,11 +27,21 @@ func (p *Pool) reload(ctx context.Context, c *store.Cache, build Builder, slots 
 	defer cancel()
 	defer context.AfterFunc(p.ctx, cancel)()
 
+	call := &store.Call{Ctx: ctx, Purpose: store.Reload}
+	var unbuilt error
+	panicked := report.Guard("a key expression", func() { call.Caller, unbuilt = build(ctx, slots) })
+	if err := cmp.Or(panicked, unbuilt); err != nil {
+		c.Report.Error(ctx, report.Fault, err)
+		if c.Schedule != nil {
+			c.Schedule.Drop(ctx, slots) // another try would fail in the same way
+		}
+		return
+	}
+
 	slots, endLease := lease(ctx, c, slots)
 	if len(slots) == 0 {
 		return
 	}
-	call := &store.Call{Ctx: ctx, Purpose: store.Reload}
 	began := time.Now()
 	var err error = &report.Panic{In: "the reload"} // stays if the source calls Goexit
 	defer func() {
@@ -51,18 +62,10 @@ func (p *Pool) reload(ctx context.Context, c *store.Cache, build Builder, slots 
 			}
 		}
 	}()
-	err = run(ctx, c, call, build, slots)
-}
-
-func run(ctx context.Context, c *store.Cache, call *store.Call, build Builder, slots []*store.Slot) (err error) {
-	if call.Caller, err = build(ctx, slots); err != nil {
-		return err
-	}
 	// The mode starts afresh: the call that set this off has ended, with all that it held.
-	if err := c.Fill(ctx, call, slots, mode.Mode{}); err != nil {
-		return err
+	if err = c.Fill(ctx, call, slots, mode.Mode{}); err == nil {
+		err = ctx.Err()
 	}
-	return ctx.Err()
 }
 
 // lease returns the slots that no other process is reloading. The func ends our right to them,

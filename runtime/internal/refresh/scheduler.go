@@ -16,6 +16,7 @@ func (p *Pool) Schedule(c *store.Cache, build Builder) {
 	longest := min(max(c.Refresh/4, time.Millisecond), time.Second)
 	// Entries that fall due close together are taken together.
 	shortest := min(c.Refresh/100, 100*time.Millisecond)
+	c.Schedule.Serve()
 	p.spawn(func() {
 		for p.ctx.Err() == nil {
 			next, more := p.takeDue(c, build)

@@ -45,8 +45,11 @@ type Slot struct {
 	token  string        // of the entry, when it was claimed
 	tokens string        // of Fences and then Late, likewise
 	born   time.Duration // of the in-process entry that a reload replaces
-	taken  string        // the claim on it in Redis's schedule
 	raced  bool          // another write came during the call
+
+	// What a schedule in Redis, or one in the process, needs to drop a slot that it gave.
+	taken       string
+	appointment *appointment
 }
 
 // Caller is the typed side of a call.

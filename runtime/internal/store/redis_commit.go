@@ -20,8 +20,8 @@ func (r inRedis) commit(call *Call, slots []*Slot) {
 		return
 	}
 	if call.Purpose == Miss {
-		// A forced read or a reload that must not store deletes the value that it has outdated.
-		slots = slices.DeleteFunc(slices.Clone(slots), func(s *Slot) bool { return s.Life == 0 })
+		// An answer that must not be stored is committed only to delete a value that it outdates.
+		slots = slices.DeleteFunc(slices.Clone(slots), func(s *Slot) bool { return s.Life == 0 && s.Age != entry.Stale })
 	}
 	sent := r.Store.Now()
 	reached := call.claimed && r.inTrips(call, slots, r.commitSome)

@@ -43,6 +43,8 @@ type Store struct {
 	// updates orders the changes to one in-process entry.
 	updates [64]sync.Mutex
 	ticks   atomic.Uint64
+	// schedules holds the in-process ones by name, since a reader and a put declare theirs apart.
+	schedules sync.Map
 }
 
 // New returns an empty Store.
