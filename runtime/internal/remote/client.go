@@ -63,7 +63,13 @@ func openCluster(o *redis.ClusterOptions, timeout time.Duration) *redis.ClusterC
 	if dial == nil {
 		dial = redis.NewDialer(&redis.Options{DialTimeout: timeout, TLSConfig: o.TLSConfig})
 	}
+	var reload time.Duration
+	if o.ClusterSlots != nil {
+		reload = sentinelConnLifetime // this is how a Sentinel client looks, and its servers send no MOVED
+	}
 	return redis.NewClusterClient(&redis.ClusterOptions{
+		ClusterStateReloadInterval: reload,
+
 		Addrs: slices.Clone(o.Addrs), ClusterSlots: o.ClusterSlots, NewClient: o.NewClient, TLSConfig: o.TLSConfig,
 		Dialer: quietly(dial), OnConnect: o.OnConnect, ClientName: o.ClientName,
 		Username: o.Username, Password: o.Password, AuthEmptyPassword: o.AuthEmptyPassword,
