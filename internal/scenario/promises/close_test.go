@@ -1,0 +1,99 @@
+package promises
+
+import (
+	"context"
+	"runtime/pprof"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cachegen/cachegen/internal/redistest"
+	"github.com/cachegen/cachegen/runtime/cache"
+)
+
+// closeLimit is Close's second, and room for a busy machine.
+const closeLimit = 2 * time.Second
+
+// goroutinesOf returns the stacks of the goroutines that descend from a labelled one.
+func goroutinesOf(label string) (stacks string) {
+	var profile strings.Builder
+	_ = pprof.Lookup("goroutine").WriteTo(&profile, 1)
+	for stack := range strings.SplitSeq(profile.String(), "\n\n") {
+		if strings.Contains(stack, `"world":"`+label+`"`) {
+			stacks += stack + "\n"
+		}
+	}
+	return stacks
+}
+
+func TestCloseLeavesNoGoroutine(t *testing.T) {
+	for name, outage := range map[string]func(*redistest.Proxy){
+		"healthy": nil,
+		"cut":     func(p *redistest.Proxy) { p.Refuse(true); p.Cut() },
+		"frozen":  func(p *redistest.Proxy) { p.Refuse(true); p.Cut() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			everyRedis.run(t, func(t *testing.T, w *world) {
+				proxy := redistest.StartProxy(t, w.addrs...)
+				client := w.client(proxy.Dial)
+				check(t, client.Ping(bg).Err()) // starts the client's own goroutines
+				pprof.Do(bg, pprof.Labels("world", w.prefix), func(context.Context) {
+					n := w.node(using(client))
+					w.read(n.accounts.Save, 1, 1)
+					w.miss(n.extras.GetRefreshed, 1, 1)
+					if !strings.Contains(goroutinesOf(w.prefix), "journal") {
+						t.Fatal("the label did not reach the manager's goroutines")
+					}
+					var want error
+					if outage != nil {
+						outage(proxy)
+						check(t, n.users.Update(bg, 1))
+						want = cache.ErrUnavailable
+					}
+					if name == "frozen" { // with evictions queued, and a Timeout far longer than Close may take
+						proxy.Freeze()
+						proxy.Refuse(false)
+					}
+					within(t, closeLimit, "Close", func() { is(t, n.Close(), want) })
+				})
+				for deadline := time.Now().Add(3 * time.Second); goroutinesOf(w.prefix) != ""; time.Sleep(50 * time.Millisecond) {
+					if time.Now().After(deadline) {
+						t.Fatalf("goroutines are left:\n%s", goroutinesOf(w.prefix))
+					}
+				}
+				proxy.Thaw()
+				proxy.Refuse(false)
+				eventually(t, "the given client works", func() bool { return client.Ping(bg).Err() == nil })
+			})
+		})
+	}
+}
+
+func TestCloseSendsWhatIsQueued(t *testing.T) {
+	everyRedis.run(t, func(t *testing.T, w *world) {
+		n, other := w.proxied(), w.node()
+		w.miss(other.strict.Get, 1, 0)
+		ping := n.proxy.Hold(redistest.Containing("ping"))
+		n.disconnect()
+		check(t, n.strict.Update(bg, 1))
+		n.reconnect()
+		await(t, "only Close can deliver", ping.Reached)
+		check(t, n.Close())
+		w.read(other.strict.Get, 1, 1)
+	})
+}
+
+func TestAfterCloseReadsPassAndWritesEvict(t *testing.T) {
+	everyRedis.run(t, func(t *testing.T, w *world) {
+		n, other := w.pair()
+		w.miss(n.users.Get, 1, 0)
+		w.miss(other.accounts.Get, 2, 0)
+		writer := paused(t, n.accounts.Save, 2)
+		check(t, n.Close())
+		writer.finish()
+		equal(t, "after a write that spans Close", start(bg, t, other.accounts.Get, 2).finish(), 1)
+		w.miss(n.users.Get, 1, 0)
+		w.read(n.users.Save, 1, 1)
+		w.miss(other.users.Get, 1, 1)
+	})
+}
