@@ -22,9 +22,9 @@ import (
 
 const (
 	mendInterval = 100 * time.Millisecond
-	// Close gives queued evictions and cancelled reloads this long, and then our loops a little more.
+	// Close gives its last Redis calls closeGrace, and returns after closeLimit whatever happens.
 	closeGrace = 700 * time.Millisecond
-	loopGrace  = 200 * time.Millisecond
+	closeLimit = 850 * time.Millisecond
 )
 
 // Config is a manager's options, checked and with their defaults.
@@ -161,23 +161,24 @@ func (e *Engine) shutDown() error {
 	work.Go(e.reloads.Close())
 	conn := e.store.Conn
 	if conn == nil {
-		await(&work, closeGrace)
+		await(&work)
 		return nil
 	}
 
 	e.stopLoops()
+	defer conn.Hurry(time.Now().Add(closeGrace))()
 	conn.Close() // ends the blocked read of the log, and lets the last delivery past the breaker
 	work.Go(func() { _ = e.store.Deliver() })
-	await(&work, closeGrace)
-	await(&e.loops, loopGrace)
+	work.Go(e.loops.Wait)
+	await(&work)
 	if n := e.store.Outbox.Len(); n > 0 {
 		return fmt.Errorf("%w: %d queued evictions were not delivered, so other processes may serve old values until those expire", remote.ErrUnavailable, n)
 	}
 	return nil
 }
 
-// await gives up after limit: a source that ignores its context must not hold up Close.
-func await(group *sync.WaitGroup, limit time.Duration) {
+// await gives up after closeLimit: a source that ignores its context must not hold up Close.
+func await(group *sync.WaitGroup) {
 	done := make(chan struct{})
 	go func() {
 		group.Wait()
@@ -185,6 +186,6 @@ func await(group *sync.WaitGroup, limit time.Duration) {
 	}()
 	select {
 	case <-done:
-	case <-time.After(limit):
+	case <-time.After(closeLimit):
 	}
 }

@@ -28,9 +28,10 @@ type Conn struct {
 	client  redis.UniversalClient
 	reads   coalescer
 
-	closed  atomic.Bool
-	down    atomic.Pointer[error] // why the breaker is open
-	suspect chan struct{}
+	closed   atomic.Bool
+	deadline atomic.Pointer[time.Time]
+	down     atomic.Pointer[error] // why the breaker is open
+	suspect  chan struct{}
 
 	mu      sync.Mutex
 	orphans []op // releases that wait for Redis to return
@@ -49,6 +50,12 @@ func Open(given redis.UniversalClient, space key.Space, timeout time.Duration) (
 func (c *Conn) Close() {
 	c.closed.Store(true)
 	_ = c.client.Close() // nothing can be done about a socket that fails to close
+}
+
+// Hurry makes every call end by the deadline, until the returned func is called.
+func (c *Conn) Hurry(deadline time.Time) (relax func()) {
+	c.deadline.Store(&deadline)
+	return func() { c.deadline.Store(nil) }
 }
 
 // Down returns why the breaker is open, or nil.
@@ -120,7 +127,11 @@ func (c *Conn) within(how call, client redis.UniversalClient, f func(context.Con
 	if parent == nil {
 		parent = context.Background()
 	}
-	ctx, cancel := context.WithTimeout(parent, c.timeout+how.wait)
+	limit := c.timeout + how.wait
+	if deadline := c.deadline.Load(); deadline != nil {
+		limit = min(limit, time.Until(*deadline))
+	}
+	ctx, cancel := context.WithTimeout(parent, limit)
 	defer cancel()
 	return f(ctx, client)
 }
