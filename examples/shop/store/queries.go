@@ -1,0 +1,75 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+)
+
+func (s *Sale) columns() []any       { return []any{&s.ID, &s.Name} }
+func (i *Item) columns() []any       { return []any{&i.ID, &i.SaleID, &i.Name, &i.Price} }
+func (b *BestSeller) columns() []any { return []any{&b.ItemID, &b.Name, &b.Sold} }
+
+// Sales implements Catalog.
+func (db *DB) Sales(ctx context.Context, page int) ([]Sale, error) {
+	return all(ctx, db, (*Sale).columns,
+		"SELECT id, name FROM sales ORDER BY id LIMIT ?1 OFFSET ?1 * (?2 - 1)", PageSize, page)
+}
+
+// Sale implements Catalog.
+func (db *DB) Sale(ctx context.Context, id int64) (*Sale, error) {
+	return first(all(ctx, db, (*Sale).columns, "SELECT id, name FROM sales WHERE id = ?", id))
+}
+
+// Goods implements Catalog.
+func (db *DB) Goods(ctx context.Context, saleID int64, page int) ([]Item, error) {
+	return all(ctx, db, (*Item).columns,
+		"SELECT id, sale_id, name, price FROM items WHERE sale_id = ?3 ORDER BY id LIMIT ?1 OFFSET ?1 * (?2 - 1)",
+		PageSize, page, saleID)
+}
+
+// Item implements Catalog.
+func (db *DB) Item(ctx context.Context, id int64) (*Item, error) {
+	return first(all(ctx, db, (*Item).columns, "SELECT id, sale_id, name, price FROM items WHERE id = ?", id))
+}
+
+// BestSellers implements Catalog.
+func (db *DB) BestSellers(ctx context.Context) ([]BestSeller, error) {
+	return all(ctx, db, (*BestSeller).columns, `
+		SELECT items.id, name, sum(units) AS total FROM orders JOIN items ON items.id = item_id
+		GROUP BY items.id ORDER BY total DESC, items.id LIMIT 10`)
+}
+
+// Stock implements Inventory.
+func (db *DB) Stock(ctx context.Context, itemID int64) (int, error) {
+	left, err := first(all(ctx, db, func(n *int) []any { return []any{n} },
+		"SELECT supply - sold FROM items WHERE id = ?", itemID))
+	if err != nil {
+		return 0, err
+	}
+	return *left, nil
+}
+
+// PlaceOrder implements Inventory. The UPDATE's condition is what prevents overselling; no cache
+// or lock is trusted with that. An unknown item has no units, so it too is ErrSoldOut.
+func (db *DB) PlaceOrder(ctx context.Context, itemID int64, units int) (*Order, error) {
+	order := &Order{ItemID: itemID, Units: units}
+	err := db.inTx(ctx, func(tx *sql.Tx) error {
+		err := tx.QueryRowContext(ctx,
+			"UPDATE items SET sold = sold + ?1 WHERE id = ?2 AND supply - sold >= ?1 RETURNING price, supply - sold",
+			units, itemID).Scan(&order.Price, &order.Left)
+		if errors.Is(err, sql.ErrNoRows) {
+			return ErrSoldOut
+		}
+		if err != nil {
+			return err
+		}
+		return tx.QueryRowContext(ctx,
+			"INSERT INTO orders (item_id, units, price) VALUES (?, ?, ?) RETURNING id",
+			itemID, units, order.Price).Scan(&order.ID)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return order, nil
+}
