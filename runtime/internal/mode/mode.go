@@ -2,6 +2,7 @@
 package mode
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 )
@@ -36,27 +37,27 @@ func With(ctx context.Context, m Mode) context.Context {
 // A Hold records that an enclosing call is loading or writing a key. A call inside it must not
 // wait for that key: it would wait for itself.
 type Hold struct {
-	outer  *Hold
-	key    string
-	locked bool
-	ended  atomic.Bool
+	outer *Hold
+	key   string
+	lock  *Lock
+	ended atomic.Bool
 }
 
-// Hold adds a hold on key to m. locked says that the enclosing call has the key's lock.
-func (m *Mode) Hold(key string, locked bool) *Hold {
-	m.held = &Hold{outer: m.held, key: key, locked: locked}
+// Hold adds a hold on key to m. lock is nil unless the call has the key's lock.
+func (m *Mode) Hold(key string, lock *Lock) *Hold {
+	m.held = &Hold{outer: m.held, key: key, lock: lock}
 	return m.held
 }
 
 // End ends h, for contexts that outlive their call.
 func (h *Hold) End() { h.ended.Store(true) }
 
-// Holds reports whether an enclosing call holds key, and whether it has the lock.
-func (m *Mode) Holds(key string) (held, locked bool) {
+// Holds reports whether an enclosing call holds key, and returns its lock if it has that.
+func (m *Mode) Holds(key string) (held bool, lock *Lock) {
 	for h := m.held; h != nil; h = h.outer {
 		if h.key == key && !h.ended.Load() {
-			held, locked = true, locked || h.locked
+			held, lock = true, cmp.Or(lock, h.lock)
 		}
 	}
-	return held, locked
+	return held, lock
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cachegen/cachegen/runtime/internal/gate"
 	"github.com/cachegen/cachegen/runtime/internal/local"
+	"github.com/cachegen/cachegen/runtime/internal/mode"
 	"github.com/cachegen/cachegen/runtime/internal/report"
 	"github.com/cachegen/cachegen/runtime/internal/store"
 )
@@ -28,7 +29,7 @@ func (rd *read) load(slot *store.Slot) error {
 	}
 	deadline := time.Now().Add(rd.Wait)
 	if rd.call.Purpose == store.Force && !rd.holderStores {
-		return rd.fill(slots, false)
+		return rd.fill(slots, nil)
 	}
 	// An in-process entry is confirmed only by the marks, which a caller in a shared load distrusts.
 	if !rd.joins || rd.call.Purpose == store.Force || rd.call.SkipLocal && !rd.Shared {
@@ -102,7 +103,7 @@ func (rd *read) await(flight *gate.Flight[outcome], deadline time.Time) error {
 
 func (rd *read) lockAndFill(slots []*store.Slot, deadline time.Time) error {
 	if !rd.locks {
-		return rd.fill(slots, false)
+		return rd.fill(slots, nil)
 	}
 	request := gate.Request{Key: slots[0].Key, Deadline: deadline, Report: rd.Report}
 	if rd.call.Purpose != store.Force {
@@ -118,8 +119,9 @@ func (rd *read) lockAndFill(slots []*store.Slot, deadline time.Time) error {
 	if release == nil {
 		return nil
 	}
-	defer release()
-	return rd.fill(slots, true)
+	lock := mode.NewLock(release)
+	defer lock.Release()
+	return rd.fill(slots, lock)
 }
 
 // giveUp ends a wait: with its error where the method may return that, or else with a load.
@@ -128,5 +130,5 @@ func (rd *read) giveUp(slots []*store.Slot, err error) error {
 		rd.gaveUp = true
 		return err
 	}
-	return rd.fill(slots, false)
+	return rd.fill(slots, nil)
 }

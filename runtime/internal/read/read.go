@@ -77,7 +77,7 @@ func (r *Reader) Read(ctx context.Context, m *mode.Mode, call *store.Call, slots
 	rd.mode = *m
 	var err error
 	if r.method.Batch {
-		err = rd.fill(missing, false)
+		err = rd.fill(missing, nil)
 	} else {
 		err = rd.load(missing[0])
 	}
@@ -87,13 +87,13 @@ func (r *Reader) Read(ctx context.Context, m *mode.Mode, call *store.Call, slots
 	return err
 }
 
-// fill loads the slots, and stores them if that is allowed.
-func (rd *read) fill(slots []*store.Slot, locked bool) error {
+// fill loads the slots, and stores them if that is allowed. lock is nil unless we have the key's.
+func (rd *read) fill(slots []*store.Slot, lock *mode.Lock) error {
 	m := rd.mode
 	if !rd.method.Batch {
-		defer m.Hold(slots[0].Key, locked).End()
+		defer m.Hold(slots[0].Key, lock).End()
 	}
-	if rd.holderStores && !locked {
+	if rd.holderStores && lock == nil {
 		return rd.Load(rd.ctx, rd.call, slots, m)
 	}
 	err := rd.Fill(rd.ctx, rd.call, slots, m)

@@ -110,9 +110,9 @@ func (w *Write) Lock(name string, wait time.Duration, spell func(*key.Builder)) 
 	entryKey, err := w.Key(name, spell)
 	if entryKey != "" {
 		if w.wanted == nil {
-			w.wanted = map[string]lock{}
+			w.wanted = map[string]wish{}
 		}
-		w.wanted[entryKey] = lock{policy.RWLock.Wait(wait), w.Report(name)}
+		w.wanted[entryKey] = wish{policy.RWLock.Wait(wait), w.Report(name)}
 	}
 	return err
 }
@@ -126,7 +126,8 @@ func (w *Write) CanPut() bool { return w.canPut }
 // Put stores slot after the evictions. With a nil slot it withdraws an earlier put of the key,
 // which stays evicted.
 func (w *Write) Put(c *store.Cache, entryKey string, slot *store.Slot) {
-	if slot == nil || c.Sync == policy.RWLock && w.held[entryKey] == nil {
+	// Another holder of the lock may still be writing, and readers must wait for that.
+	if lock := w.held[entryKey]; slot == nil || c.Sync == policy.RWLock && (lock == nil || lock.Shared()) {
 		delete(w.puts, entryKey)
 		return
 	}

@@ -2,6 +2,7 @@
 package write
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -27,8 +28,8 @@ type Write struct {
 
 	targets map[key.Target]bool
 	puts    map[string]put // by key
-	wanted  map[string]lock
-	held    map[string]func() // the locks that this call took, and how to free them
+	wanted  map[string]wish
+	held    locks
 
 	succeeded, canPut bool
 }
@@ -38,7 +39,16 @@ type put struct {
 	slot  *store.Slot
 }
 
-type lock struct {
+// locks holds one share in each lock, by key.
+type locks map[string]*mode.Lock
+
+func (held locks) release() {
+	for _, lock := range held {
+		lock.Release()
+	}
+}
+
+type wish struct {
 	wait   time.Duration
 	report *report.Cache
 }
@@ -54,11 +64,7 @@ func New(ctx context.Context, s *store.Store, space key.Space, bound *mode.Tx) *
 // Run calls before, call and after, and carries out what the first and last of them name.
 // It returns call's error, or why a lock kept it from calling.
 func (w *Write) Run(before func(), call func(context.Context) error, after func(error), puts bool) (err error) {
-	defer func() {
-		for _, release := range w.held {
-			release()
-		}
-	}()
+	defer func() { w.held.release() }()
 	ctx := w.ctx
 	if before != nil {
 		before()
@@ -66,8 +72,8 @@ func (w *Write) Run(before func(), call func(context.Context) error, after func(
 			return err
 		}
 		m := *mode.From(ctx)
-		for entryKey := range w.wanted {
-			defer m.Hold(entryKey, true).End()
+		for entryKey, lock := range w.held {
+			defer m.Hold(entryKey, lock).End()
 		}
 		ctx = mode.With(ctx, m)
 	}
@@ -97,8 +103,7 @@ func (w *Write) lockAndEvict() error {
 	}
 	var err error
 	if !w.record(func(l *ledger) { err = w.lock(l.held) }) {
-		w.held = map[string]func(){}
-		err = w.lock(w.held)
+		err = w.lock(nil)
 	}
 	if err != nil {
 		return err
@@ -108,18 +113,24 @@ func (w *Write) lockAndEvict() error {
 }
 
 // lock takes the wanted locks in sorted order, so that two writers cannot wait for each other.
-func (w *Write) lock(held map[string]func()) error {
+// It shares those that an enclosing call or the transaction has, and adds its own to the latter's.
+func (w *Write) lock(inTx locks) error {
+	w.held = locks{}
 	began, enclosing := time.Now(), mode.From(w.ctx)
 	for _, entryKey := range slices.Sorted(maps.Keys(w.wanted)) {
-		if _, locked := enclosing.Holds(entryKey); locked || held[entryKey] != nil {
-			continue
+		_, lock := enclosing.Holds(entryKey)
+		if lock = cmp.Or(inTx[entryKey], lock); !lock.Share() {
+			want := w.wanted[entryKey]
+			release, err := w.store.Locks.Acquire(w.ctx, gate.Request{Key: entryKey, Deadline: began.Add(want.wait), Report: want.report})
+			if err != nil {
+				return err
+			}
+			lock = mode.NewLock(release)
 		}
-		want := w.wanted[entryKey]
-		release, err := w.store.Locks.Acquire(w.ctx, gate.Request{Key: entryKey, Deadline: began.Add(want.wait), Report: want.report})
-		if err != nil {
-			return err
+		w.held[entryKey] = lock
+		if inTx != nil && inTx[entryKey] == nil && lock.Share() {
+			inTx[entryKey] = lock
 		}
-		held[entryKey] = release
 	}
 	return nil
 }
@@ -155,13 +166,13 @@ type ledger struct {
 	ctx     context.Context
 	store   *store.Store
 	targets map[key.Target]bool
-	held    map[string]func()
+	held    locks
 }
 
 // record calls f, and returns true, if the write is in a transaction.
 func (w *Write) record(f func(*ledger)) bool {
 	return mode.Record(w.tx, w.store, func() *ledger {
-		return &ledger{ctx: w.ctx, store: w.store, targets: map[key.Target]bool{}, held: map[string]func(){}}
+		return &ledger{ctx: w.ctx, store: w.store, targets: map[key.Target]bool{}, held: locks{}}
 	}, f)
 }
 
@@ -170,7 +181,5 @@ func (l *ledger) Settle() {
 	if len(l.targets) > 0 {
 		_ = l.store.Write(l.ctx, store.Start{}, slices.Collect(maps.Keys(l.targets)), nil) // reported, and queued
 	}
-	for _, release := range l.held {
-		release()
-	}
+	l.held.release()
 }
