@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -166,19 +167,40 @@ func (c *Conn) redact(err error) string {
 // Ping asks every master whether it answers.
 func (c *Conn) Ping(ctx context.Context) error {
 	return c.do(call{command: "PING", despiteBreaker: true, owner: ctx}, func(ctx context.Context, client redis.UniversalClient) error {
-		if cluster, ok := client.(*redis.ClusterClient); ok {
-			return cluster.ForEachMaster(ctx, pingPool) // reloads the slots first, so it sees a failover
+		masters, err := mastersOf(ctx, client)
+		if err != nil {
+			return err
 		}
-		return pingPool(ctx, client.(*redis.Client))
+		var pings errgroup.Group
+		for master := range masters {
+			// The idle connections are tried together. Those that died in silence would otherwise
+			// each cost some later call a whole timeout.
+			for range max(master.PoolStats().IdleConns, 1) {
+				pings.Go(func() error { return master.Ping(ctx).Err() })
+			}
+		}
+		return pings.Wait()
 	})
 }
 
-// pingPool tries the idle connections together. Those that died in silence would otherwise each
-// cost some later call a whole timeout.
-func pingPool(ctx context.Context, client *redis.Client) error {
-	var pings errgroup.Group
-	for range max(client.PoolStats().IdleConns, 1) {
-		pings.Go(func() error { return client.Ping(ctx).Err() })
+// mastersOf returns the masters that serve keys. A Cluster goes on listing one that has been
+// failed over, and the client tells who has slots only by key.
+func mastersOf(ctx context.Context, client redis.UniversalClient) (map[*redis.Client]bool, error) {
+	cluster, ok := client.(*redis.ClusterClient)
+	if !ok {
+		return map[*redis.Client]bool{client.(*redis.Client): true}, nil
 	}
-	return pings.Wait()
+	// This is the one call that reloads the slots and waits for them.
+	if err := cluster.ForEachMaster(ctx, func(context.Context, *redis.Client) error { return nil }); err != nil {
+		return nil, err
+	}
+	masters := map[*redis.Client]bool{}
+	for sample := range 2048 {
+		master, err := cluster.MasterForKey(ctx, strconv.Itoa(sample))
+		if err != nil {
+			return nil, err
+		}
+		masters[master] = true
+	}
+	return masters, nil
 }
