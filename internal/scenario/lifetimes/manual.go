@@ -18,7 +18,7 @@ type Manual interface {
 	//cache:cacheable name=tokens ttl=time.Until(result.Expires) - time.Minute
 	Token(ctx context.Context, audience string) (Token, error)
 
-	//cache:cacheable name=rates ttl=10m refresh=4m idle=30m local=1m stale=5m
+	//cache:cacheable name=rates ttl=10m refresh=4m idle=30m local=5s stale=5m
 	Rate(ctx context.Context, currency string) (float64, error)
 
 	//cache:cacheable name=rankings ttl=1h refresh=1m idle=30m background codec=json

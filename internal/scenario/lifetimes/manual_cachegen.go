@@ -63,10 +63,10 @@ func declareManual(p *decor.Plan) *manualCaches {
 		return src.Next.Token(ctx, audience)
 	})
 
-	// cacheable name=rates ttl=10m refresh=4m idle=30m local=1m stale=5m
+	// cacheable name=rates ttl=10m refresh=4m idle=30m local=5s stale=5m
 	rates := decor.Cache{
 		Name: "rates", Layout: "$1", Parts: []any{nil},
-		TTL: 10 * time.Minute, Local: time.Minute, Refresh: 4 * time.Minute, Idle: 30 * time.Minute, Stale: 5 * time.Minute,
+		TTL: 10 * time.Minute, Local: 5 * time.Second, Refresh: 4 * time.Minute, Idle: 30 * time.Minute, Stale: 5 * time.Minute,
 	}
 	caches.rate = decor.NewReader(p, decor.Read[string, float64]{
 		Cache: rates, Method: "Manual.Rate",
