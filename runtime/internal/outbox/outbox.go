@@ -70,13 +70,15 @@ func (o *Outbox) Deliver(send func([]key.Target) error) error {
 	serial, targets := o.serial, slices.Collect(maps.Keys(o.queued))
 	o.mu.Unlock()
 
-	if err := send(targets); err != nil {
-		return err
-	}
+	err := send(targets)
 
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	maps.DeleteFunc(o.queued, func(_ key.Target, added uint64) bool { return added <= serial })
+	if err == nil {
+		maps.DeleteFunc(o.queued, func(_ key.Target, added uint64) bool { return added <= serial })
+	} else if len(targets) > Limit/10 {
+		o.collapse() // over a slow link, so many might never get through
+	}
 	o.length.Store(int64(len(o.queued)))
-	return nil
+	return err
 }

@@ -22,9 +22,10 @@ const (
 	// opsPerScript keeps one script from holding up the server.
 	opsPerScript = 256
 	// A round trip carries at most about this much, so that it fits in the timeout.
-	opsPerTrip   = 4096
-	bytesPerTrip = 4 << 20
-	bulkyBytes   = 256 << 10
+	scriptsPerTrip = 1280
+	opsPerTrip     = 4096
+	bytesPerTrip   = 4 << 20
+	bulkyBytes     = 256 << 10
 )
 
 // An op is one operation of ops.lua on one key.
@@ -52,9 +53,13 @@ func Nonce() string { return strconv.FormatUint(rand.Uint64(), 36) }
 // run returns the result of each op. On a Cluster they run in no order.
 func (c *Conn) run(ops []op) ([]any, error) {
 	results := make([]any, 0, len(ops))
+	most := opsPerTrip
+	if c.cluster {
+		most = scriptsPerTrip // there each op is a script
+	}
 	for len(ops) > 0 {
 		n, size := 0, 0
-		for n < min(len(ops), opsPerTrip) && size < bytesPerTrip {
+		for n < min(len(ops), most) && size < bytesPerTrip {
 			size += ops[n].size()
 			n++
 		}
