@@ -41,6 +41,9 @@ type Report struct {
 func Check(encoding Encoding, name string, t types.Type, typeString func(types.Type) string) Report {
 	w := &walker{key: encoding == Key, typeString: typeString}
 	problem := w.check(t, name, false)
+	if encoding != Key && isStream(t) {
+		problem = &Problem{name, "is an open stream or handle (" + typeString(t) + ")", "cache a method that reads it into plain data"}
+	}
 	if problem == nil && encoding == JSON {
 		problem = (&jsonWalker{typeString: typeString}).check(t, name)
 	}
@@ -65,7 +68,7 @@ func (w *walker) check(t types.Type, path string, inField bool) *Problem {
 	case class == refused, class == handle && !w.key:
 		advice := "return plain data, or write immutable remote=off to share the value itself"
 		if inField {
-			advice = "tag the field `cache:\"-\"` to have it come back zero, give the cache a codec=, or write immutable remote=off"
+			advice = "return plain data, tag the field `cache:\"-\"` to have it come back zero, or give the cache a codec="
 		}
 		return &Problem{path, "is " + describe(t, w.typeString), advice}
 	case class == message:
@@ -99,6 +102,15 @@ func (w *walker) check(t types.Type, path string, inField bool) *Problem {
 		}
 	}
 	return nil
+}
+
+// isStream reports whether t is an interface such as a file, a cursor or a gRPC stream.
+func isStream(t types.Type) bool {
+	if _, param := types.Unalias(t).(*types.TypeParam); param || !types.IsInterface(t) {
+		return false
+	}
+	methods := types.NewMethodSet(t)
+	return methods.Lookup(nil, "Close") != nil || methods.Lookup(nil, "RecvMsg") != nil
 }
 
 func describe(t types.Type, typeString func(types.Type) string) string {
