@@ -16,9 +16,9 @@ import (
 
 // The commands that a Redis user needs. A Cluster needs more.
 const (
-	commands = "+ping +eval +evalsha +time +mget +get +set +setrange +getrange +msetnx +del +pttl +pexpire +pexpireat " +
+	commands = "+ping +eval +evalsha +time +mget +set +setrange +getrange +msetnx +mset +del +pttl +pexpire +pexpireat " +
 		"+xadd +xread +xrange +xrevrange +zadd +zrem +zscore +zrange +zrangebyscore"
-	clusterCommands = "+cluster|shards"
+	clusterCommands = "+get +cluster|shards"
 )
 
 // allow sets the rules of the user that is named after the world, who has only the keys under its prefix.
