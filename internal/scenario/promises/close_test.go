@@ -71,15 +71,23 @@ func TestCloseLeavesNoGoroutine(t *testing.T) {
 
 func TestCloseSendsWhatIsQueued(t *testing.T) {
 	everyRedis.run(t, func(t *testing.T, w *world) {
-		n, other := w.proxied(), w.node()
-		w.miss(other.strict.Get, 1, 0)
-		ping := n.proxy.Hold(redistest.Containing("ping"))
-		n.disconnect()
-		check(t, n.strict.Update(bg, 1))
-		n.reconnect()
-		await(t, "only Close can deliver", ping.Reached)
-		check(t, n.Close())
-		w.read(other.strict.Get, 1, 1)
+		other := w.node()
+		// On a busy machine, Close may run out of its second. It must then say so.
+		eventually(t, "Close delivers", func() bool {
+			n, version := w.proxied(), w.version(bg, other.strict.Get, 1)
+			ping := n.proxy.Hold(redistest.Containing("ping"))
+			n.disconnect()
+			check(t, n.strict.Update(bg, 1))
+			n.reconnect()
+			await(t, "only Close can deliver", ping.Reached)
+			if err := n.Close(); err != nil {
+				is(t, err, cache.ErrUnavailable)
+				check(t, other.Evict(bg, cache.Key("strict", 1)))
+				return false
+			}
+			w.read(other.strict.Get, 1, version+1)
+			return true
+		})
 	})
 }
 

@@ -119,28 +119,28 @@ func TestARingIsRefused(t *testing.T) {
 	}
 }
 
-// BenchmarkEvict evicts from a cache of a million entries, which are all under one tag.
-// Each eviction finds its keys present, and the timings include neither that nor the filling.
+// BenchmarkEvict evicts from a small cache and a large one, whose entries are all under one tag.
 func BenchmarkEvict(b *testing.B) {
 	for _, entries := range []int{1000, 1_000_000} {
-		w := newWorld(b, serverAt(redistest.Start(b).Addr))
-		n := w.node()
-		herd := must(NewCachedHerd(w.db, n.Manager))
-		for from := 0; from < entries; from += 1000 {
-			must(herd.GetMany(bg, sequence(from, 1000)))
-		}
-		for _, kind := range []struct {
-			name   string
-			target cache.Target
-		}{{"key", cache.Key("herd", 0)}, {"tag", cache.Tag("herd", 1)}, {"all", cache.All("herd")}} {
-			b.Run(fmt.Sprintf("entries=%d/%s", entries, kind.name), func(b *testing.B) {
-				for b.Loop() {
-					b.StopTimer()
-					must(herd.GetMany(bg, []int{0}))
-					b.StartTimer()
-					check(b, n.Evict(bg, kind.target))
-				}
-			})
-		}
+		b.Run(fmt.Sprintf("entries=%d", entries), func(b *testing.B) { benchmarkEvict(b, entries) })
+	}
+}
+
+func benchmarkEvict(b *testing.B, entries int) {
+	w := newWorld(b, serverAt(redistest.Start(b).Addr))
+	n := w.node()
+	herd := must(NewCachedHerd(w.db, n.Manager))
+	for from := 0; from < entries; from += 1000 {
+		must(herd.GetMany(bg, sequence(from, 1000)))
+	}
+	for name, target := range map[string]cache.Target{"key": cache.Key("herd", 0), "tag": cache.Tag("herd", 1), "all": cache.All("herd")} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				b.StopTimer()
+				must(herd.GetMany(bg, []int{0})) // so that there is something to delete
+				b.StartTimer()
+				check(b, n.Evict(bg, target))
+			}
+		})
 	}
 }

@@ -168,7 +168,11 @@ func TestAQueueOverflows(t *testing.T) {
 	const queueSize = 10_000
 	bothProtocols.run(t, func(t *testing.T, w *world) {
 		n, other := w.proxied(), w.node()
-		probes := []int{0, 3 * queueSize, 5*queueSize - 1}
+		rows := 5 * queueSize // each is two targets
+		if len(w.addrs) > 1 {
+			rows = queueSize // what a Cluster adds is the delivery
+		}
+		probes := []int{0, rows / 2, rows - 1}
 		for _, id := range probes {
 			for _, get := range []getter{other.users.Get, other.strict.Get, other.extras.GetUser} {
 				w.miss(get, id, 0)
@@ -176,7 +180,7 @@ func TestAQueueOverflows(t *testing.T) {
 			w.db.change(id)
 		}
 		n.disconnect()
-		for from := 0; from < 5*queueSize; from += 500 {
+		for from := 0; from < rows; from += 500 {
 			var targets []cache.Target
 			for _, id := range sequence(from, 500) {
 				targets = append(targets, cache.Key("user", id), cache.Tag("row", id))
