@@ -179,7 +179,7 @@ func TestDueHitRestoresALostSchedule(t *testing.T) {
 func TestEntryWhoseKeyHasMovedOnLeavesTheSchedule(t *testing.T) {
 	inProcess(t, func(w *world) {
 		m := w.peer()
-		w.read(open(w, NewCachedAssorted, m).Dated, 1)
+		w.read(open(w, NewCachedUnattended, m).Dated, 1)
 		day.Add(1)
 		time.Sleep(2 * idle)
 		before := m.Stats()["dated"]
@@ -194,7 +194,7 @@ func TestEntryWhoseKeyHasMovedOnLeavesTheSchedule(t *testing.T) {
 func TestBackgroundUnderRemoteOff(t *testing.T) {
 	onRedis(t, func(w *world) {
 		m := w.peer()
-		repo := open(w, NewCachedAssorted, m)
+		repo := open(w, NewCachedUnattended, m)
 		w.read(repo.Private, 1)
 		w.src.version.Add(1)
 		w.awaitLoads(w.src, 1, w.src.count(1)+2)

@@ -56,7 +56,7 @@ func TestLocalHitsOfAnyProcessKeepAnEntry(t *testing.T) {
 func TestReloadIsNotARead(t *testing.T) {
 	everywhere(t, func(w *world) {
 		m := w.peer()
-		repo := open(w, NewCachedAssorted, m)
+		repo := open(w, NewCachedUnattended, m)
 		w.read(repo.Fading, 1)
 		w.awaitLoads(w.src, 1, 2)
 		w.awaitNoKeys("fading:*")
@@ -73,7 +73,7 @@ func TestReloadIsNotARead(t *testing.T) {
 func TestReloadNeverRevivesAnIdleEntry(t *testing.T) {
 	everywhere(t, func(w *world) {
 		m := w.peer()
-		repo := open(w, NewCachedAssorted, m)
+		repo := open(w, NewCachedUnattended, m)
 		w.read(repo.Fading, 1)
 		paused := w.src.pause(1)
 		w.await("a reload", paused.reached)
@@ -90,7 +90,7 @@ func TestReloadNeverRevivesAnIdleEntry(t *testing.T) {
 func TestScheduleEndsWhenNoProcessIsLeft(t *testing.T) {
 	onRedis(t, func(w *world) {
 		m := w.peer()
-		w.read(open(w, NewCachedAssorted, m).Fading, 1)
+		w.read(open(w, NewCachedUnattended, m).Fading, 1)
 		w.check(m.Close())
 		if len(w.keys("#due:*")) != 1 {
 			w.Fatalf("no schedule among %q", w.keys("*"))

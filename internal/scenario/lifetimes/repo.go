@@ -115,15 +115,6 @@ type Assorted interface {
 	//cache:cacheable name=idle idle=2s local=1h tag=row(result.ID)
 	Idle(ctx context.Context, id int64) (*Row, error)
 
-	//cache:cacheable name=fading refresh=200ms idle=2s background
-	Fading(ctx context.Context, id int64) (*Row, error)
-
-	//cache:cacheable name=dated key=day.Load(), id refresh=200ms idle=2s background
-	Dated(ctx context.Context, id int64) (*Row, error)
-
-	//cache:cacheable name=private refresh=200ms idle=1h background remote=off immutable
-	Private(ctx context.Context, id int64) (*Row, error)
-
 	//cache:cacheable name=expiring ttl=result.Life
 	Expiring(ctx context.Context, id int64) (*Row, error)
 
@@ -132,6 +123,20 @@ type Assorted interface {
 
 	//cache:cacheable name=text codec=json
 	Echo(ctx context.Context, text string) (*string, error)
+}
+
+// Unattended is Assorted for background. Its schedulers tick through every hour of a fake clock.
+//
+//cache:config ttl=1h
+type Unattended interface {
+	//cache:cacheable name=fading refresh=200ms idle=2s background
+	Fading(ctx context.Context, id int64) (*Row, error)
+
+	//cache:cacheable name=dated key=day.Load(), id refresh=200ms idle=2s background
+	Dated(ctx context.Context, id int64) (*Row, error)
+
+	//cache:cacheable name=private refresh=200ms idle=1h background remote=off immutable
+	Private(ctx context.Context, id int64) (*Row, error)
 }
 
 // Fleet is what the child processes run.

@@ -432,18 +432,6 @@ func (c *cachedAssorted) Idle(ctx context.Context, id int64) (*Row, error) {
 	return c.caches.idle.Get(ctx, c.src, id)
 }
 
-func (c *cachedAssorted) Fading(ctx context.Context, id int64) (*Row, error) {
-	return c.caches.fading.Get(ctx, c.src, id)
-}
-
-func (c *cachedAssorted) Dated(ctx context.Context, id int64) (*Row, error) {
-	return c.caches.dated.Get(ctx, c.src, id)
-}
-
-func (c *cachedAssorted) Private(ctx context.Context, id int64) (*Row, error) {
-	return c.caches.private.Get(ctx, c.src, id)
-}
-
 func (c *cachedAssorted) Expiring(ctx context.Context, id int64) (*Row, error) {
 	return c.caches.expiring.Get(ctx, c.src, id)
 }
@@ -461,9 +449,6 @@ type assortedCaches struct {
 	warm     *decor.Reader[Assorted, int64, *Row]
 	quick    *decor.Reader[Assorted, int64, *Row]
 	idle     *decor.Reader[Assorted, int64, *Row]
-	fading   *decor.Reader[Assorted, int64, *Row]
-	dated    *decor.Reader[Assorted, int64, *Row]
-	private  *decor.Reader[Assorted, int64, *Row]
 	expiring *decor.Reader[Assorted, int64, *Row]
 	picky    *decor.Reader[Assorted, int64, *Row]
 	echo     *decor.Reader[Assorted, string, *string]
@@ -521,45 +506,6 @@ func declareAssorted(p *decor.Plan) *assortedCaches {
 		return src.Next.Idle(ctx, id)
 	})
 
-	// cacheable name=fading refresh=200ms idle=2s background
-	fading := decor.Cache{
-		Name: "fading", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: 2 * time.Second, Jitter: decor.Off, Background: true,
-	}
-	caches.fading = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: fading, Method: "Assorted.Fading",
-		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
-	}, func(ctx context.Context, src *decor.Source[Assorted], id int64) (*Row, error) {
-		return src.Next.Fading(ctx, id)
-	})
-
-	// cacheable name=dated key=day.Load(), id refresh=200ms idle=2s background
-	dated := decor.Cache{
-		Name: "dated", Layout: "lifetimes.day.Load(), $1", Parts: []any{nil, nil},
-		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: 2 * time.Second, Jitter: decor.Off, Background: true,
-	}
-	caches.dated = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: dated, Method: "Assorted.Dated",
-		Key: func(_ context.Context, k *decor.Key, id int64) {
-			decor.Part(k, day.Load())
-			decor.Part(k, id)
-		},
-	}, func(ctx context.Context, src *decor.Source[Assorted], id int64) (*Row, error) {
-		return src.Next.Dated(ctx, id)
-	})
-
-	// cacheable name=private refresh=200ms idle=1h background remote=off immutable
-	private := decor.Cache{
-		Name: "private", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: time.Hour, Jitter: decor.Off, RemoteOff: true, Background: true, Immutable: true,
-	}
-	caches.private = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: private, Method: "Assorted.Private",
-		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
-	}, func(ctx context.Context, src *decor.Source[Assorted], id int64) (*Row, error) {
-		return src.Next.Private(ctx, id)
-	})
-
 	// cacheable name=expiring ttl=result.Life
 	expiring := decor.Cache{Name: "expiring", Layout: "$1", Parts: []any{nil}, Jitter: decor.Off}
 	caches.expiring = decor.NewReader(p, decor.Read[int64, *Row]{
@@ -594,6 +540,82 @@ func declareAssorted(p *decor.Plan) *assortedCaches {
 		Key: func(_ context.Context, k *decor.Key, text string) { decor.Part(k, text) },
 	}, func(ctx context.Context, src *decor.Source[Assorted], text string) (*string, error) {
 		return src.Next.Echo(ctx, text)
+	})
+	return caches
+}
+
+// NewCachedUnattended returns a decorator of next that caches in m, as the directives of Unattended say.
+func NewCachedUnattended(next Unattended, m *cache.Manager, opts ...cache.DecoratorOption) (Unattended, error) {
+	src, caches, err := decor.Bind(m, next, opts, declareUnattended)
+	if err != nil {
+		return nil, err
+	}
+	return &cachedUnattended{src: src, caches: caches}, nil
+}
+
+type cachedUnattended struct {
+	src    *decor.Source[Unattended]
+	caches *unattendedCaches
+}
+
+func (c *cachedUnattended) Fading(ctx context.Context, id int64) (*Row, error) {
+	return c.caches.fading.Get(ctx, c.src, id)
+}
+
+func (c *cachedUnattended) Dated(ctx context.Context, id int64) (*Row, error) {
+	return c.caches.dated.Get(ctx, c.src, id)
+}
+
+func (c *cachedUnattended) Private(ctx context.Context, id int64) (*Row, error) {
+	return c.caches.private.Get(ctx, c.src, id)
+}
+
+type unattendedCaches struct {
+	fading  *decor.Reader[Unattended, int64, *Row]
+	dated   *decor.Reader[Unattended, int64, *Row]
+	private *decor.Reader[Unattended, int64, *Row]
+}
+
+func declareUnattended(p *decor.Plan) *unattendedCaches {
+	caches := &unattendedCaches{}
+
+	// cacheable name=fading refresh=200ms idle=2s background
+	fading := decor.Cache{
+		Name: "fading", Layout: "$1", Parts: []any{nil},
+		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: 2 * time.Second, Background: true,
+	}
+	caches.fading = decor.NewReader(p, decor.Read[int64, *Row]{
+		Cache: fading, Method: "Unattended.Fading",
+		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
+	}, func(ctx context.Context, src *decor.Source[Unattended], id int64) (*Row, error) {
+		return src.Next.Fading(ctx, id)
+	})
+
+	// cacheable name=dated key=day.Load(), id refresh=200ms idle=2s background
+	dated := decor.Cache{
+		Name: "dated", Layout: "lifetimes.day.Load(), $1", Parts: []any{nil, nil},
+		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: 2 * time.Second, Background: true,
+	}
+	caches.dated = decor.NewReader(p, decor.Read[int64, *Row]{
+		Cache: dated, Method: "Unattended.Dated",
+		Key: func(_ context.Context, k *decor.Key, id int64) {
+			decor.Part(k, day.Load())
+			decor.Part(k, id)
+		},
+	}, func(ctx context.Context, src *decor.Source[Unattended], id int64) (*Row, error) {
+		return src.Next.Dated(ctx, id)
+	})
+
+	// cacheable name=private refresh=200ms idle=1h background remote=off immutable
+	private := decor.Cache{
+		Name: "private", Layout: "$1", Parts: []any{nil},
+		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: time.Hour, RemoteOff: true, Background: true, Immutable: true,
+	}
+	caches.private = decor.NewReader(p, decor.Read[int64, *Row]{
+		Cache: private, Method: "Unattended.Private",
+		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
+	}, func(ctx context.Context, src *decor.Source[Unattended], id int64) (*Row, error) {
+		return src.Next.Private(ctx, id)
 	})
 	return caches
 }
