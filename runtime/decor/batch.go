@@ -80,6 +80,4 @@ func NewMapReader[S, A any, E comparable, V any](
 var (
 	errUnasked = errors.New("a batch returned an element that matches nothing asked for; check match=")
 	errTwice   = errors.New("a batch returned two elements that match the same one; check match=")
-	// errUnsplit ends a load whose answer says nothing certain about single elements.
-	errUnsplit = errors.New("the batch's answer cannot be split into entries")
 )

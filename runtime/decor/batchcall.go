@@ -89,7 +89,7 @@ func (b *batch[S, A, E, V, R]) get(ctx context.Context, src *Source[S], args A) 
 		if c.whole {
 			return c.answer, true, c.answerErr
 		}
-		return r, !errors.Is(err, errUnsplit), err
+		return r, !errors.Is(err, store.ErrUnsplit), err
 	}
 	if due := b.reloads.Due(slots); len(due) > 0 {
 		c.reloadAhead(due)
@@ -192,13 +192,13 @@ func (c *batchCall[S, A, E, V, R]) Load(ctx context.Context, slots []*store.Slot
 
 	if c.answer, c.answerErr = c.load(ctx, c.src, narrowed); c.answerErr != nil {
 		if c.isNotFound(c.ctx, c.args, c.answerErr) {
-			return errUnsplit // it may mean that one is missing, or that all are
+			return store.ErrUnsplit // it may mean that one is missing, or that all are
 		}
 		return c.answerErr
 	}
 	if err := c.distribute(); err != nil {
 		c.fault(c.ctx, err)
-		return errUnsplit
+		return store.ErrUnsplit
 	}
 	for _, slot := range storable {
 		e := &c.elements[slot.Index]
@@ -234,7 +234,7 @@ func (c *batchCall[S, A, E, V, R]) distribute() (err error) {
 }
 
 func (c *batchCall[S, A, E, V, R]) StaleIf(err error) bool {
-	return !errors.Is(err, errUnsplit) && c.staleIf(c.ctx, c.args, err)
+	return c.staleIf(c.ctx, c.args, err)
 }
 
 func (c *batchCall[S, A, E, V, R]) reloadAhead(due []*store.Slot) {

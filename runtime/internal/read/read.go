@@ -81,7 +81,7 @@ func (r *Reader) Read(ctx context.Context, m *mode.Mode, call *store.Call, slots
 	} else {
 		err = rd.load(missing[0])
 	}
-	if err != nil && !rd.gaveUp && call.Purpose != store.Force && rd.serveStale(store.Missing(missing), err) {
+	if store.Failed(err) && !rd.gaveUp && call.Purpose != store.Force && rd.serveStale(store.Missing(missing), err) {
 		return nil
 	}
 	return err
@@ -99,7 +99,7 @@ func (rd *read) fill(slots []*store.Slot, lock *mode.Lock) error {
 	err := rd.Fill(rd.ctx, rd.call, slots, m)
 	if rd.Stale > 0 && rd.ctx.Err() == nil {
 		for _, slot := range slots {
-			if err == nil {
+			if !store.Failed(err) {
 				rd.loads.Backoff.Succeeded(slot.Key)
 			} else if slot.Age == entry.Stale {
 				rd.loads.Backoff.Failed(slot.Key, err, rd.LongestBackoff())

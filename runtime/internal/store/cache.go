@@ -143,7 +143,7 @@ func (c *Cache) Load(ctx context.Context, call *Call, slots []*Slot, m mode.Mode
 	began := c.Store.Now()
 	defer func() {
 		c.Report.Report(ctx, report.Event{Kind: report.Load, Count: 1, Duration: c.Store.Now() - began})
-		if err != nil {
+		if Failed(err) {
 			c.Report.Error(ctx, report.LoadError, err)
 		}
 	}()

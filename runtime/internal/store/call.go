@@ -2,12 +2,20 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/cachegen/cachegen/runtime/internal/entry"
 	"github.com/cachegen/cachegen/runtime/internal/local"
 	"github.com/cachegen/cachegen/runtime/internal/remote"
 )
+
+// ErrUnsplit ends the load of a batch whose answer says nothing certain about single elements.
+// The source has not failed.
+var ErrUnsplit = errors.New("the batch's answer cannot be split into entries")
+
+// Failed reports whether err, from a load, is a failure of the source.
+func Failed(err error) bool { return err != nil && !errors.Is(err, ErrUnsplit) }
 
 // Tier says where a value was found.
 type Tier uint8
