@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"time"
 
@@ -83,6 +82,7 @@ func Measure(ctx context.Context) (f Figures, err error) {
 
 func (r *rig) drop(ctx context.Context) (Spread, error) {
 	reader, times := r.reader.repos[plain], make([]time.Duration, samples)
+	pacer := r.server.Client()
 	localHits := func() uint64 { return r.reader.manager.Stats()[plain.name].LocalHits }
 	for id := range times {
 		for before := localHits(); localHits() == before; {
@@ -94,13 +94,20 @@ func (r *rig) drop(ctx context.Context) (Spread, error) {
 		if err := r.writer.repos[plain].Update(ctx, []int{id}); err != nil {
 			return Spread{}, err
 		}
-		for version := 0; version == 0; runtime.Gosched() {
+		for {
 			times[id] = now() - began // the read that misses also loads, which is not the subject
 			row, err := reader.Get(ctx, id)
 			if err != nil || ctx.Err() != nil {
 				return Spread{}, errors.Join(err, ctx.Err())
 			}
-			version = row.Version
+			if row.Version > 0 {
+				break
+			}
+			// A round trip is the pause. A sleep may take a millisecond, and a spin would take a
+			// processor from Redis and the follower.
+			if err := pacer.Ping(ctx).Err(); err != nil {
+				return Spread{}, err
+			}
 		}
 	}
 	return spreadOf(times), nil

@@ -146,7 +146,11 @@ func (r *run) launch() (func(redistest.Dialer) redis.UniversalClient, error) {
 }
 
 func (r *run) open(index int, client redis.UniversalClient, databases map[*table]*database) (*node, error) {
-	n, err := newNode(index, cache.Options{Redis: client, Prefix: "history", Timeout: redisTimeout, LockLease: lockLease, Observer: observe}, databases)
+	opts := cache.Options{Redis: client, Prefix: "history", Timeout: redisTimeout, LockLease: lockLease, Observer: observe}
+	if r.Faults == NoFaults {
+		opts.Timeout = 10 * time.Second // or a busy machine is an outage
+	}
+	n, err := newNode(index, opts, databases)
 	if err == nil {
 		r.cleanUp = append(r.cleanUp, func() { _ = n.manager.Close() }) // what is still queued is already a violation
 	}

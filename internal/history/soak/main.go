@@ -86,7 +86,7 @@ func soak(ctx context.Context, seed uint64, calls int, limit time.Duration) erro
 
 // measure prints each time beside its target. A miss is no failure, since it may be the machine's.
 func measure(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
 	f, err := history.Measure(ctx)
 	if err != nil {
