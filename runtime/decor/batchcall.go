@@ -241,8 +241,8 @@ func (c *batchCall[S, A, E, V, R]) reloadAhead(due []*store.Slot) {
 	*c.list = nil
 	slots, its := make([]*store.Slot, len(due)), make([]E, len(due))
 	for i, found := range due {
-		slots[i], its[i] = again(found), c.elements[found.Index].it
-		slots[i].Index = i
+		its[i] = c.elements[found.Index].it
+		slots[i] = &store.Slot{Key: found.Key, WholeKey: found.WholeKey, Scope: found.Scope, Fences: found.Fences, Index: i}
 		c.keepArgs(c.ctx, slots[i], c.argsFor(its[i]))
 	}
 	*c.list = its
@@ -258,6 +258,12 @@ func (c *batchCall[S, A, E, V, R]) reloadAhead(due []*store.Slot) {
 			return nil, err
 		}
 		reload := b.newCall(ctx, src, args)
-		return reload, reload.index()
+		if err := reload.index(); err != nil {
+			return nil, err
+		}
+		if !slices.EqualFunc(reload.elements, slots, func(e element[E, V], s *store.Slot) bool { return e.slot.Key == s.Key }) {
+			return nil, errOtherKey
+		}
+		return reload, nil
 	}, slots)
 }

@@ -38,7 +38,7 @@ func inBackground[S, A, V any](p *Plan, s *Store[A, V], newCall func(context.Con
 			return
 		}
 		s.reloads.Schedule(s.cache.Cache, func(ctx context.Context, slots []*store.Slot) (store.Caller, error) {
-			args, err := s.revive(ctx, slots[0])
+			args, err := s.revive(ctx, slots[0], slots[0].Args)
 			if err != nil {
 				return nil, err
 			}
@@ -111,7 +111,7 @@ func (r *Reader[S, A, V]) beyondLocal(ctx context.Context, src *Source[S], args 
 		return c.value, err
 	}
 	if len(r.reloads.Due(c.slots[:])) > 0 {
-		r.reloadAhead(ctx, src, args, again(&c.slot))
+		r.reloadAhead(ctx, src, args, &store.Slot{Key: c.slot.Key})
 	}
 	return c.value, c.err
 }
@@ -127,7 +127,7 @@ func (r *Reader[S, A, V]) reloadAhead(ctx context.Context, src *Source[S], args 
 		slot.Args = copied
 	}
 	r.reloads.Ahead(ctx, r.cache.Cache, func(ctx context.Context, _ []*store.Slot) (store.Caller, error) {
-		args, err := r.args.Decode(copied)
+		args, err := r.revive(ctx, slot, copied)
 		return r.newCall(ctx, src, args), err
 	}, []*store.Slot{slot})
 }

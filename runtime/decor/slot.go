@@ -13,7 +13,7 @@ import (
 
 var (
 	errZeroScope = errors.New("a read has a zero scope, so it bypasses the cache")
-	errOtherKey  = errors.New("the stored arguments give another key; the key must depend on them alone")
+	errOtherKey  = errors.New("a reload's copy of the arguments gives another key, so the entry is not reloaded")
 )
 
 // verdict is what a call's arguments ask of the cache.
@@ -92,9 +92,10 @@ func (s *Store[A, V]) encodeArgs(args A) (string, error) {
 	return codec.Freeze(data), err
 }
 
-// revive completes a slot that a schedule gave, and returns its arguments.
-func (s *Store[A, V]) revive(ctx context.Context, slot *store.Slot) (A, error) {
-	args, err := s.args.Decode(slot.Args)
+// revive decodes the arguments of a reload, and completes its slot. They must still give its key,
+// or the answer to another question would be stored there.
+func (s *Store[A, V]) revive(ctx context.Context, slot *store.Slot, encoded string) (A, error) {
+	args, err := s.args.Decode(encoded)
 	if err != nil {
 		return args, err
 	}
@@ -104,9 +105,4 @@ func (s *Store[A, V]) revive(ctx context.Context, slot *store.Slot) (A, error) {
 		return args, errOtherKey
 	}
 	return args, s.describe(ctx, slot, k, args)
-}
-
-// again returns a slot for reloading the entry that another slot found.
-func again(found *store.Slot) *store.Slot {
-	return &store.Slot{Key: found.Key, WholeKey: found.WholeKey, Scope: found.Scope, Fences: found.Fences}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/cachegen/cachegen/runtime/internal/codec"
 	"github.com/cachegen/cachegen/runtime/internal/entry"
 	"github.com/cachegen/cachegen/runtime/internal/key"
 	"github.com/cachegen/cachegen/runtime/internal/report"
@@ -123,6 +124,17 @@ func (s *Store[A, V]) putSlot(ctx context.Context, k *key.Builder, args A, value
 	}
 	if slot.Life == 0 {
 		return nil
+	}
+	if s.cache.Immutable && !s.cache.Shared && s.values != nil {
+		// The value may be an argument, which its owner never promised to leave alone.
+		data, err := s.values.Append(nil, value, s.cache.Store.MaxValueBytes)
+		if err == nil {
+			slot.Value.Object, err = s.values.Decode(codec.Freeze(data))
+		}
+		if err != nil {
+			s.reportUnencodable(ctx, err)
+			return nil
+		}
 	}
 	return slot
 }

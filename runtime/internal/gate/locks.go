@@ -1,7 +1,9 @@
 package gate
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -18,6 +20,11 @@ const (
 	longestPoll  = 25 * time.Millisecond
 )
 
+// longestRun is how long one process passes a lock among its callers before it lets others try.
+const longestRun = 250 * time.Millisecond
+
+var errLockLost = errors.New("a held lock was lost, to a pause longer than Options.LockLease or to Redis")
+
 // Locks hands out the lock of each key. Callers in one process queue here, so that only the first
 // of them polls Redis. With no Redis, that queue is the lock.
 type Locks struct {
@@ -31,6 +38,8 @@ type Locks struct {
 type queue struct {
 	turn    *semaphore.Weighted
 	members int
+	// since is when this process began its run of turns with the lock. The turn guards it.
+	since time.Time
 }
 
 // NewLocks returns the locks of a manager. conn may be nil.
@@ -84,6 +93,14 @@ func (l *Locks) Acquire(ctx context.Context, req Request) (release func(), err e
 		}
 	}()
 
+	if !q.since.IsZero() && time.Since(q.since) > longestRun {
+		// Handed from caller to caller, the lock is never free for long enough to be polled.
+		q.since = time.Time{}
+		select {
+		case <-bounded.Done():
+		case <-time.After(longestPoll * 3 / 2):
+		}
+	}
 	for {
 		lock, err := l.conn.TryLock(req.Key, l.lease)
 		if err != nil {
@@ -91,14 +108,21 @@ func (l *Locks) Acquire(ctx context.Context, req Request) (release func(), err e
 			return nil, err
 		}
 		if lock != nil {
-			stop := Every(l.lease/3, lock.Renew)
+			q.since = cmp.Or(q.since, time.Now())
+			stop := Every(l.lease/3, func() bool {
+				held := lock.Renew()
+				if !held {
+					req.Report.Error(ctx, report.RedisError, errLockLost)
+				}
+				return held
+			})
 			return func() {
 				stop()
 				lock.Release()
 				pass()
 			}, nil
 		}
-		waited = true
+		waited, q.since = true, time.Time{}
 		poll := min(max(time.Since(began)/8, shortestPoll), longestPoll)
 		select {
 		case <-bounded.Done():

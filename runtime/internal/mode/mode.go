@@ -4,6 +4,7 @@ package mode
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync/atomic"
 )
 
@@ -34,18 +35,20 @@ func With(ctx context.Context, m Mode) context.Context {
 	return context.WithValue(ctx, contextKey{}, &m)
 }
 
-// A Hold records that an enclosing call is loading or writing a key. A call inside it must not
-// wait for that key: it would wait for itself.
+// A Hold records that an enclosing call is loading or writing some keys. A call inside it
+// must not wait for them, which would be to wait for itself, nor answer with the values that are
+// being replaced.
 type Hold struct {
 	outer *Hold
-	key   string
+	keys  []string // sorted
 	lock  *Lock
 	ended atomic.Bool
 }
 
-// Hold adds a hold on key to m. lock is nil unless the call has the key's lock.
-func (m *Mode) Hold(key string, lock *Lock) *Hold {
-	m.held = &Hold{outer: m.held, key: key, lock: lock}
+// Hold adds a hold on keys to m, and sorts them. lock is nil unless the call has their lock.
+func (m *Mode) Hold(lock *Lock, keys ...string) *Hold {
+	slices.Sort(keys)
+	m.held = &Hold{outer: m.held, keys: keys, lock: lock}
 	return m.held
 }
 
@@ -55,7 +58,7 @@ func (h *Hold) End() { h.ended.Store(true) }
 // Holds reports whether an enclosing call holds key, and returns its lock if it has that.
 func (m *Mode) Holds(key string) (held bool, lock *Lock) {
 	for h := m.held; h != nil; h = h.outer {
-		if h.key == key && !h.ended.Load() {
+		if _, found := slices.BinarySearch(h.keys, key); found && !h.ended.Load() {
 			held, lock = true, cmp.Or(lock, h.lock)
 		}
 	}

@@ -24,9 +24,6 @@ type outcome struct {
 // load gets one missing value, through the gate that the cache's sync option chose.
 func (rd *read) load(slot *store.Slot) error {
 	slots := []*store.Slot{slot}
-	if held, _ := rd.mode.Holds(slot.Key); held {
-		return rd.Load(rd.ctx, rd.call, slots, rd.mode) // the enclosing call stores or evicts it
-	}
 	deadline := time.Now().Add(rd.Wait)
 	if rd.call.Purpose == store.Force && !rd.holderStores {
 		return rd.fill(slots, nil)

@@ -63,6 +63,12 @@ func (r *Reader) Read(ctx context.Context, m *mode.Mode, call *store.Call, slots
 	defer r.tally(ctx, slots)
 	rd := read{Reader: r, ctx: ctx, call: call, began: r.Store.Tick()}
 
+	for _, slot := range slots {
+		if held, _ := m.Holds(slot.Key); held {
+			return r.Load(ctx, call, slots, *m) // the enclosing call stores or evicts it
+		}
+	}
+
 	missing := slots
 	if call.Purpose != store.Force {
 		r.Fetch(call, slots)
@@ -90,9 +96,7 @@ func (r *Reader) Read(ctx context.Context, m *mode.Mode, call *store.Call, slots
 // fill loads the slots, and stores them if that is allowed. lock is nil unless we have the key's.
 func (rd *read) fill(slots []*store.Slot, lock *mode.Lock) error {
 	m := rd.mode
-	if !rd.method.Batch {
-		defer m.Hold(slots[0].Key, lock).End()
-	}
+	defer m.Hold(lock, store.Keys(slots)...).End()
 	if rd.holderStores && lock == nil {
 		return rd.Load(rd.ctx, rd.call, slots, m)
 	}

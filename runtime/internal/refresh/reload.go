@@ -63,7 +63,9 @@ func (p *Pool) reload(ctx context.Context, c *store.Cache, build Builder, slots 
 		}
 	}()
 	// The mode starts afresh: the call that set this off has ended, with all that it held.
-	if err = c.Fill(ctx, call, slots, mode.Mode{}); err == nil {
+	var m mode.Mode
+	defer m.Hold(nil, store.Keys(slots)...).End()
+	if err = c.Fill(ctx, call, slots, m); !store.Failed(err) {
 		err = ctx.Err()
 	}
 }

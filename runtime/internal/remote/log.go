@@ -44,13 +44,23 @@ func parseRecord(m redis.XMessage) Record {
 
 // Invalidate deletes the targets, and logs that as the given write.
 func (c *Conn) Invalidate(write string, targets []key.Target) error {
-	if (c.cluster || len(targets) > targetsPerRecord) && spanCaches(targets) {
-		// These deletes are not atomic, and one cache may load from another: between them, the
-		// first could be filled again from the old entry of the second. So each is deleted twice.
-		if _, err := c.run(deletes(targets)); err != nil {
-			return err
-		}
+	// One cache may load from another. Where a write is not atomic, the first could be filled
+	// again from the old value of the second, so whatever is not atomic is done twice.
+	var err error
+	switch {
+	case !spanCaches(targets):
+	case len(targets) > targetsPerRecord: // followers count the records one by one
+		err = c.deleteAndLog(write, targets)
+	case c.cluster:
+		_, err = c.run(deletes(targets))
 	}
+	if err != nil {
+		return err
+	}
+	return c.deleteAndLog(write, targets)
+}
+
+func (c *Conn) deleteAndLog(write string, targets []key.Target) error {
 	for trip := range slices.Chunk(targets, 16*targetsPerRecord) {
 		var appends []op
 		var atomically [][]op

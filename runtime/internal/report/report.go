@@ -124,7 +124,11 @@ func (c *Cache) tell(ctx context.Context, e Event) {
 		r.observer(ctx, c.name, e)
 	}
 	if r.debug || descriptions[e.Kind].level > slog.LevelDebug {
-		c.logs[e.Kind].Do(func() { c.log(ctx, e) })
+		due := false
+		c.logs[e.Kind].Do(func() { due = true })
+		if due { // outside the limiter's lock: a handler may block, or read a cached method
+			c.log(ctx, e)
+		}
 	}
 }
 

@@ -125,16 +125,17 @@ func (c *Cache) Fill(ctx context.Context, call *Call, slots []*Slot, m mode.Mode
 	stop := c.home.hold(call, slots)
 	defer stop()
 	m.InSharedLoad = m.InSharedLoad || call.claimed
-	if err := c.Load(ctx, call, slots, m); err != nil {
+	err := c.Load(ctx, call, slots, m)
+	if Failed(err) {
 		return err
 	}
 	if ctx.Err() != nil {
 		// The source may have cut its answer short, and still returned no error.
 		c.Report.Count(ctx, report.Skipped, len(slots))
-		return nil
+		return err
 	}
-	c.commit(call, slots)
-	return nil
+	c.commit(call, slots) // after ErrUnsplit, that only deletes the values that may be outdated
+	return err
 }
 
 // Load calls the source, and stores nothing.

@@ -73,7 +73,7 @@ func (w *Write) Run(before func(), call func(context.Context) error, after func(
 		}
 		m := *mode.From(ctx)
 		for entryKey, lock := range w.held {
-			defer m.Hold(entryKey, lock).End()
+			defer m.Hold(lock, entryKey).End()
 		}
 		ctx = mode.With(ctx, m)
 	}
@@ -96,7 +96,7 @@ func (w *Write) Run(before func(), call func(context.Context) error, after func(
 // lockAndEvict does what comes before the call. It fails only for a writer that needs a lock.
 func (w *Write) lockAndEvict() error {
 	if len(w.wanted) == 0 {
-		if !w.tx.Open() { // in one, what was named stays in w.targets, and is recorded after the call
+		if !w.tx.Open() {
 			_ = w.Flush()
 		}
 		return nil
@@ -150,13 +150,12 @@ func (w *Write) finish(start store.Start) error {
 	return err
 }
 
-// Flush evicts now what has been named and, in a transaction, again at its end. An error says
-// that Redis does not have it yet.
+// Flush evicts now what has been named. It stays named, since the call may change the arguments
+// that named it. An error says that Redis does not have it yet.
 func (w *Write) Flush() error {
 	if len(w.targets) == 0 {
 		return nil
 	}
-	defer clear(w.targets)
 	w.record(func(l *ledger) { maps.Copy(l.targets, w.targets) })
 	return w.store.Write(w.ctx, store.Start{}, slices.Collect(maps.Keys(w.targets)), nil)
 }
