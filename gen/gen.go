@@ -1,5 +1,6 @@
 // Package gen is the generator behind the cachegen command: packages go in, and files and
-// diagnostics come out. It writes nothing itself.
+// diagnostics come out. It writes nothing itself, and needs the go command on the PATH.
+// Later releases may add fields to its structs, and reword messages and explanations.
 package gen
 
 import (
@@ -36,7 +37,8 @@ type Config struct {
 type Package struct {
 	// Path is the import path.
 	Path string
-	// Files is sorted by path. It is empty if any diagnostic is an error.
+	// Files has the package's outputs, changed or not, sorted by path. It is empty if any
+	// diagnostic is an error.
 	Files []File
 	// Excluded has the paths of files with directives that build constraints left out of this run.
 	Excluded []string
@@ -61,8 +63,10 @@ func (f File) Changed() bool { return f.New == nil || !bytes.Equal(f.Old, f.New)
 
 // Diagnostic is a fault in the source.
 type Diagnostic struct {
+	// Position has an absolute file name, and ignores //line comments.
 	Position token.Position
-	// Message reads "Interface.Method: what is wrong; what to do".
+	// Message reads "Interface.Method: what is wrong; what to do". Outside a method it starts with
+	// the interface alone, or with what is wrong.
 	Message string
 	// Warning says that the fault does not stop generation.
 	Warning bool
@@ -77,7 +81,8 @@ func (d Diagnostic) String() string {
 }
 
 // Generate returns the decorators of the packages that match the patterns, which are those of the
-// go command. Faults in the source are diagnostics; an error means that nothing could be done.
+// go command and default to ".". Faults in the source are diagnostics; an error means that nothing
+// could be done.
 func Generate(ctx context.Context, config Config, patterns ...string) ([]Package, error) {
 	prog, err := load.Load(ctx, load.Config{Dir: config.Dir, Tags: config.Tags}, patterns)
 	if err != nil {

@@ -52,9 +52,13 @@ func Scan(syntax *ast.File) *File {
 	f := &File{}
 	places := f.findTypes(syntax)
 	for _, group := range syntax.Comments {
+		var above *Directive
 		for _, comment := range group.List {
 			d, faults := Parse(comment.Text, comment.Slash)
-			if d == nil && faults == nil {
+			if continues(comment.Text, above) {
+				faults = append(faults, diag.Errorf(comment.Slash, "a directive does not continue on the next line, so these options would be ignored; move them up"))
+			}
+			if above = d; d == nil && faults == nil {
 				continue
 			}
 			f.Found = true

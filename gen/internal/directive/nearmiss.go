@@ -3,6 +3,7 @@ package directive
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -14,6 +15,8 @@ var (
 	annotation = regexp.MustCompile(`^/[/*][\s*]*@(Cacheable|CachePut|CacheEvict|CacheConfig)\s*(\(|$|\*/)`)
 	// optionLike matches what follows the verb of a directive, and does not match prose.
 	optionLike = regexp.MustCompile(`^[\s\pZ]*($|\*/|"|\(?\w+=|(all|before|external|immutable|background)([\s\pZ]*$|[\s\pZ]+\w+=))`)
+	// toolDirective captures the tool and the verb of any directive in Go's form.
+	toolDirective = regexp.MustCompile(`^//([A-Za-z]+):([a-z]+)`)
 
 	verbs = []string{string(Cacheable), string(Put), string(Evict), string(Config), string(Import)}
 )
@@ -35,7 +38,24 @@ func nearMiss(comment string) string {
 	if rest, ok := strings.CutPrefix(comment, prefix); ok {
 		return fmt.Sprintf("unknown directive %q; write %s", prefix+firstWord(rest), oneOf(verbs))
 	}
+	switch m := toolDirective.FindStringSubmatch(comment); {
+	case m == nil:
+	case nearest(strings.ToLower(m[1]), []string{"cache"}) != "" && slices.Contains(verbs, m[2]):
+		return fmt.Sprintf("this is not read as a directive; write %s%s", prefix, m[2])
+	case m[1] == "nolint" && slices.ContainsFunc(verbs, func(verb string) bool { return strings.Contains(comment, " "+prefix+verb) }):
+		return "a directive after //nolint is read as a comment; give it a line of its own"
+	}
 	return ""
+}
+
+// continues reports whether a comment holds nothing but options that d could take.
+func continues(comment string, d *Directive) bool {
+	text := strings.TrimSpace(strings.TrimPrefix(comment, "//"))
+	if d == nil || !strings.Contains(firstWord(text), "=") {
+		return false
+	}
+	_, faults := Parse(prefix+string(d.Verb)+" "+text, d.Pos)
+	return len(faults) == 0
 }
 
 func intendedVerb(word string) string {

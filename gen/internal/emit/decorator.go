@@ -170,7 +170,7 @@ func (d *decorator) method(m *model.Method) string {
 		}
 		c.params = append(c.params, c.locals.declare(p.Name))
 		params = append(params, c.params[i]+" "+typ)
-		if p.Context {
+		if p.Context || p.CustomContext {
 			c.ctx = c.params[i]
 		}
 	}

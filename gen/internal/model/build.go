@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/token"
 	"go/types"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -58,7 +59,12 @@ func Build(prog *load.Program, unit *load.Unit) (*Package, []*diag.Fault) {
 	for _, w := range b.writes {
 		b.link(w)
 	}
-	b.warnOfUnusedImports()
+	// After an error, what a warning would ask for may only have been skipped.
+	if !slices.ContainsFunc(b.faults, func(f *diag.Fault) bool { return !f.Warning }) {
+		b.warnOfUnusedImports()
+		b.warnOfUnusedOptions()
+		b.warnOfLostEvictions()
+	}
 	return b.pkg, b.faults
 }
 
@@ -142,40 +148,6 @@ func (b *builder) checkPredeclared() {
 		obj := b.unit.Types.Scope().Lookup(name)
 		if obj != nil && !sameType(obj, types.Universe.Lookup(name)) {
 			b.errorf(obj.Pos(), "", "this hides Go's own %s, which the output needs; rename it", name)
-		}
-	}
-}
-
-// warnOfUnusedConfig names the options that no method of the interface could inherit.
-func (b *builder) warnOfUnusedConfig(decl *directive.Type) {
-	if decl.Config == nil || len(decl.Faults) > 0 {
-		return
-	}
-	hasWrites := false
-	for _, m := range decl.Methods {
-		if m.Cacheable != nil && m.Cacheable.Option("shares") == nil {
-			return
-		}
-		hasWrites = hasWrites || len(m.Writes) > 0
-	}
-	for _, o := range decl.Config.Options {
-		if !hasWrites || o.Name != "name" && o.Name != "scope" {
-			b.warnf(o.Pos, decl.Spec.Name.Name, "no method inherits %s, since config reaches only the directives that this interface declares; remove it", o)
-		}
-	}
-}
-
-func (b *builder) warnOfUnusedImports() {
-	for _, fault := range b.faults {
-		if !fault.Warning {
-			return // the expression that uses it may have been skipped
-		}
-	}
-	for _, file := range b.unit.Files {
-		for _, d := range file.Directives.Imports {
-			if !b.scopes[file].used[d.Path] {
-				b.warnf(d.Pos, "", "no directive in this file uses %q; remove the import", d.Path)
-			}
 		}
 	}
 }

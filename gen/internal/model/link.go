@@ -9,6 +9,7 @@ import (
 
 // match is a reader that a write reaches, with the write's parts as that reader spells them.
 type match struct {
+	// reader is nil for the unseen reader of an external evict.
 	reader *Reader
 	scope  *Expr
 	parts  []*Expr
@@ -17,15 +18,15 @@ type match struct {
 // link checks a write against the readers, and completes it from the ones that it reaches.
 func (b *builder) link(w *Write) {
 	readers := b.readers
-	matches := b.matches(w, readers)
-	if len(matches) == 0 && w.site.isForeign() {
+	if w.site.isForeign() {
 		readers = append(slices.Clip(readers), b.foreignReaders(w.site)...)
-		matches = b.matches(w, readers)
+	}
+	matches := b.matches(w, readers)
+	if w.External {
+		matches = append(matches, match{nil, w.Scope, w.parts()})
 	}
 	if len(matches) == 0 {
-		if !w.External {
-			b.reportUnmatched(w, readers)
-		}
+		b.reportUnmatched(w, readers)
 		return
 	}
 	// Readers whose types spell the same parts differently each need an evict of their own.
@@ -55,8 +56,11 @@ func (m match) spellsLike(other match) bool {
 
 func (b *builder) complete(w *Write, matches []match) {
 	for _, m := range matches {
+		if m.reader == nil || slices.Contains(w.Readers, m.reader) {
+			continue
+		}
 		w.Readers = append(w.Readers, m.reader)
-		if m.reader.Sync == "rwlock" && w.Lock == nil && !w.External {
+		if m.reader.Sync == "rwlock" && w.Lock == nil {
 			w.Lock = m.reader
 		}
 	}
@@ -96,7 +100,6 @@ func (b *builder) matches(w *Write, readers []*Reader) []match {
 			for _, tag := range r.Tags {
 				if parts, ok := f.parts(w.Tag.Parts, tag.Parts); ok && tag.Kind == w.Tag.Kind {
 					found = append(found, match{r, scope, parts})
-					break
 				}
 			}
 		}

@@ -192,6 +192,7 @@ func (b *builder) annotate(m *Method, decls []*declaration) {
 	if len(decls) == 0 || !b.checkErrorResult(b.newSite(m, decls[0])) {
 		return
 	}
+	b.findCustomContext(m)
 	var overridden []*directive.Directive
 	var winner *declaration
 	for i, d := range decls {
@@ -216,6 +217,22 @@ func (b *builder) annotate(m *Method, decls []*declaration) {
 		m.Reader = b.buildReader(b.newSite(m, winner), winner.method.Cacheable)
 		m.Reader.overridden = overridden
 		b.readers = append(b.readers, m.Reader)
+	}
+}
+
+// findCustomContext lets a framework's own type of context carry a transaction or a bypass.
+func (b *builder) findCustomContext(m *Method) {
+	if m.HasContext() {
+		return
+	}
+	for i, p := range m.Params {
+		if deadline, _, _ := types.LookupFieldOrMethod(p.Type, false, nil, "Deadline"); deadline == nil {
+			continue
+		}
+		if pkg, err := b.prog.Resolve("context"); err == nil && types.AssignableTo(p.Type, pkg.Scope().Lookup("Context").Type()) {
+			m.Params[i].CustomContext = true
+			return
+		}
 	}
 }
 

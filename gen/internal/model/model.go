@@ -72,6 +72,9 @@ type Param struct {
 	Type types.Type
 	// Context marks the first context.Context, and Options a variadic of call options.
 	Context, Options bool
+	// CustomContext marks, in a method with directives and no context.Context, the first parameter
+	// that implements it. The runtime reads it, but cannot hand the source another in its place.
+	CustomContext bool
 }
 
 // Result is a result, with the name that its author gave it, if any.
@@ -125,6 +128,8 @@ type Reader struct {
 	site site
 	// overridden are the cacheables of embedded methods that this one replaces.
 	overridden []*directive.Directive
+	// set is nil for a reader that shares.
+	set *settings
 	// faulty says that a fault was found, and keyless that it left the name, scope or key unknown.
 	faulty, keyless bool
 }
@@ -227,10 +232,12 @@ func Uses(kind VarKind, exprs ...*Expr) bool { return firstUsing(exprs, kind) !=
 func (t *Tag) AfterCall() bool { return firstUsing(t.Parts, ResultVar, ErrVar) != nil }
 
 // Target returns the expressions that say what the write touches. Some may be nil.
-func (w *Write) Target() []*Expr {
-	exprs := append([]*Expr{w.Each, w.Scope}, w.Key...)
+func (w *Write) Target() []*Expr { return append([]*Expr{w.Each, w.Scope}, w.parts()...) }
+
+// parts returns those of the write's key or tag.
+func (w *Write) parts() []*Expr {
 	if w.Tag != nil {
-		exprs = append(exprs, w.Tag.Parts...)
+		return w.Tag.Parts
 	}
-	return exprs
+	return w.Key
 }

@@ -61,6 +61,7 @@ func (r *Reader) BypassesOn() int {
 // buildEntries resolves the options of an owner, and reports whether its name and scope are known.
 func (r *Reader) buildEntries(s *settings, before view) bool {
 	s.reconcile()
+	r.set = s
 	r.Entries = &Entries{Cache: s.cache(), Owner: r}
 	after, failed := before.after(), before
 	failed.err = true

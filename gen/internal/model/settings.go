@@ -17,10 +17,12 @@ type settings struct {
 	site
 	own, config *directive.Directive
 	dropped     map[string]bool
+	// reasons says why each needless option was dropped.
+	reasons map[string]string
 }
 
 func (s site) settings(d *directive.Directive) *settings {
-	return &settings{site: s, own: d, config: s.decl.typ.Config, dropped: map[string]bool{}}
+	return &settings{site: s, own: d, config: s.decl.typ.Config, dropped: map[string]bool{}, reasons: map[string]string{}}
 }
 
 // get returns the option that is in force, which may be "off".
@@ -68,6 +70,8 @@ func (s *settings) name() string {
 func (s *settings) needless(name, message string) {
 	if o := s.on(name); o != nil && s.isOwn(name) {
 		s.errorf(o.Pos, "%s", message)
+	} else if o != nil {
+		s.reasons[name] = message
 	}
 	s.dropped[name] = true
 }
@@ -106,7 +110,11 @@ func (s *settings) reconcile() {
 		}
 		for _, name := range []string{"tag", "refresh", "stale"} {
 			if o := s.on(name); o != nil {
-				s.errorf(o.Pos, "%s does not go with sync=rwlock, which never serves an old value and locks key by key; remove it, or write sync=lock", name)
+				advice := "remove it"
+				if !s.isOwn(name) {
+					advice = "write " + name + "=off on this method"
+				}
+				s.errorf(o.Pos, "%s does not go with sync=rwlock, which never serves an old value and locks key by key; %s, or write sync=lock", name, advice)
 			}
 		}
 	}

@@ -106,9 +106,7 @@ func (w *Write) buildValues(r *Reader) {
 	fits := len(w.Values) == len(r.Values)
 	for i, value := range w.Values {
 		have = append(have, types.Default(value.Type))
-		untyped := have[i] != value.Type
-		fits = fits && (types.Identical(have[i], r.Values[i]) ||
-			untyped && class(have[i]) == class(r.Values[i]) && fitsConstant(value.Const, r.Values[i]))
+		fits = fits && (types.Identical(have[i], r.Values[i]) || adapts(value, r.Values[i]))
 	}
 	switch {
 	case fits:
@@ -119,10 +117,19 @@ func (w *Write) buildValues(r *Reader) {
 	}
 }
 
+// adapts reports whether e is untyped, as 0 and "" are, and can take the type t.
+func adapts(e *Expr, t types.Type) bool {
+	from := types.Default(e.Type)
+	wholeFloat := e.Const != nil && class(from) == types.IsInteger && class(t) == types.IsFloat
+	return from != e.Type && (class(from) == class(t) || wholeFloat) && fitsConstant(e.Const, t)
+}
+
 // defaultValues returns the element under each=, if the reader stores such, and else the results.
+// An element that is itself a part of the key is an ID, whose type is the value's by chance.
 func (w *Write) defaultValues(r *Reader) []*Expr {
 	pos := w.Directive.Pos
-	if w.Each != nil && len(r.Values) == 1 {
+	isID := slices.ContainsFunc(w.Key, func(part *Expr) bool { return part.is(Var{Kind: ItVar}) })
+	if w.Each != nil && len(r.Values) == 1 && !isID {
 		if elem := w.Each.Type.Underlying().(interface{ Elem() types.Type }).Elem(); types.Identical(elem, r.Values[0]) {
 			return []*Expr{variable(Var{Kind: ItVar}, "it", elem, pos)}
 		}

@@ -1,0 +1,101 @@
+package model
+
+import (
+	"go/types"
+	"slices"
+	"strings"
+
+	"github.com/cachegen/cachegen/gen/internal/directive"
+)
+
+// warnOfUnusedConfig names the options that no method of the interface could inherit.
+func (b *builder) warnOfUnusedConfig(decl *directive.Type) {
+	if decl.Config == nil || len(decl.Faults) > 0 {
+		return
+	}
+	hasWrites := false
+	for _, m := range decl.Methods {
+		if m.Cacheable != nil && m.Cacheable.Option("shares") == nil {
+			return
+		}
+		hasWrites = hasWrites || len(m.Writes) > 0
+	}
+	for _, o := range decl.Config.Options {
+		if !hasWrites || o.Name != "name" && o.Name != "scope" {
+			b.warnf(o.Pos, decl.Spec.Name.Name, "no method inherits %s, since config reaches only the directives that this interface declares; remove it", o)
+		}
+	}
+}
+
+func (b *builder) warnOfUnusedImports() {
+	for _, file := range b.unit.Files {
+		for _, d := range file.Directives.Imports {
+			if !b.scopes[file].used[d.Path] {
+				b.warnf(d.Pos, "", "no directive in this file uses %q; remove the import", d.Path)
+			}
+		}
+	}
+}
+
+// warnOfUnusedOptions names the options of readers that are sound, and yet can have no effect.
+func (b *builder) warnOfUnusedOptions() {
+	for _, r := range b.readers {
+		if !r.owns() || r.site.isForeign() {
+			continue
+		}
+		b.warnOfDroppedConfig(r)
+		warn := func(name, format string) {
+			if o := r.Directive.Option(name); o != nil && !o.Is("off") {
+				b.warnf(o.Pos, r.Declaration(), format, o)
+			}
+		}
+		// These look at every decorator that has the directive, and at the readers that share.
+		some := func(test func(*Reader) bool) bool {
+			return slices.ContainsFunc(b.readers, func(other *Reader) bool { return other.Owner.Directive == r.Directive && test(other) })
+		}
+		if !some((*Reader).mayStoreNull) {
+			warn("null", "%s has no effect, since the result is not a pointer or interface and no error means there is none; add notfound=, or remove null")
+		}
+		switch {
+		case r.Sync == "rwlock":
+		case !some(func(other *Reader) bool { return other.Batch == nil }):
+			const message = "%s has no effect, since a batch takes no locks and waits for no other load; remove it"
+			warn("wait", message)
+			warn("busy", message)
+			if r.Sync == "lock" {
+				warn("sync", message)
+			}
+		case r.BusyFail && r.Sync == "" && r.Wait == 0:
+			warn("busy", "%s has no effect, since without a lock the wait has no limit; add wait=, or write sync=lock")
+		}
+		if r.NotFoundIf == nil && isFreshError(r.NotFound) {
+			b.warnf(r.NotFound.Pos, r.Declaration(), "errors.Is never matches %s, which is a new error each time; name a variable that the source returns, or add notfoundif=", r.NotFound.Text)
+		}
+	}
+}
+
+// warnOfDroppedConfig names the options that r could not inherit, if no other reader does either.
+func (b *builder) warnOfDroppedConfig(r *Reader) {
+	for name, reason := range r.set.reasons {
+		o := r.set.config.Option(name)
+		if !slices.ContainsFunc(b.readers, func(other *Reader) bool { return other.set != nil && other.set.get(name) == o }) {
+			b.warnf(o.Pos, r.site.decl.typ.Spec.Name.Name, "no method inherits %s: %s", o, reason)
+		}
+	}
+}
+
+func (r *Reader) mayStoreNull() bool {
+	return r.Batch != nil || r.NotFound != nil || len(r.Values) > 0 && (CanBeNull(r.Values[0]) || isTypeParam(r.Values[0]))
+}
+
+// isFreshError reports whether e, which may be nil, makes an error that equals no other.
+func isFreshError(e *Expr) bool {
+	if e == nil {
+		return false
+	}
+	if fn, ok := e.Pieces[0].Object.(*types.Func); ok {
+		return fn.FullName() == "errors.New" || fn.FullName() == "fmt.Errorf"
+	}
+	is, _, _ := types.LookupFieldOrMethod(e.Type, false, nil, "Is")
+	return is == nil && strings.HasPrefix(e.Text, "&") && strings.HasSuffix(e.Text, "}") && !strings.HasSuffix(e.Text, "{}")
+}
