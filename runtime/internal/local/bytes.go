@@ -17,7 +17,11 @@ import (
 // MinBytes is the smallest cap that bigcache can keep.
 const MinBytes = 1 << 20
 
-const headerLen = 6*8 + 4 + 1
+// A record is a header, the times of an in-process entry if it has them, its targets and its payload.
+const (
+	headerLen = 3*8 + 4 + 1 + 1
+	timesLen  = 3 * 8
+)
 
 // Bytes keeps encoded records in bigcache.
 type Bytes struct {
@@ -61,19 +65,22 @@ func (b *Bytes) Read(key string, rec *Record) bool {
 	rec.Fingerprint = le.Uint64(header)
 	rec.Stamp = Stamp(le.Uint64(header[8:]))
 	rec.Until = time.Duration(le.Uint64(header[16:]))
-	rec.Born = time.Duration(le.Uint64(header[24:]))
-	rec.Life = time.Duration(le.Uint64(header[32:]))
-	rec.IdleEnd = time.Duration(le.Uint64(header[40:]))
-	targets := le.Uint32(header[48:])
-	rec.Kind = entry.Kind(header[52])
-	rest := codec.Freeze(data[headerLen:]) // bigcache made this copy for us
+	targets := le.Uint32(header[24:])
+	rec.Kind = entry.Kind(header[28])
+	if data = data[headerLen:]; header[29] != 0 {
+		rec.Born = time.Duration(le.Uint64(data))
+		rec.Life = time.Duration(le.Uint64(data[8:]))
+		rec.IdleEnd = time.Duration(le.Uint64(data[16:]))
+		data = data[timesLen:]
+	}
+	rest := codec.Freeze(data) // bigcache made this copy for us
 	rec.Targets, rec.Payload = Targets(rest[:targets]), rest[targets:]
 	return true
 }
 
 // Set implements Table.
 func (b *Bytes) Set(key string, rec Record) bool {
-	size := headerLen + len(rec.Targets) + len(rec.Payload)
+	size := headerLen + timesLen + len(rec.Targets) + len(rec.Payload)
 	if len(key)+size > b.largest {
 		b.Delete(key)
 		return false
@@ -81,10 +88,14 @@ func (b *Bytes) Set(key string, rec Record) bool {
 	le := binary.LittleEndian
 	data := le.AppendUint64(make([]byte, 0, size), rec.Fingerprint)
 	data = le.AppendUint64(data, uint64(rec.Stamp))
-	for _, d := range [...]time.Duration{rec.Until, rec.Born, rec.Life, rec.IdleEnd} {
-		data = le.AppendUint64(data, uint64(d))
+	data = le.AppendUint64(data, uint64(rec.Until))
+	data = append(le.AppendUint32(data, uint32(len(rec.Targets))), byte(rec.Kind), 0)
+	if rec.Life != 0 {
+		data[headerLen-1] = 1
+		for _, d := range [...]time.Duration{rec.Born, rec.Life, rec.IdleEnd} {
+			data = le.AppendUint64(data, uint64(d))
+		}
 	}
-	data = append(le.AppendUint32(data, uint32(len(rec.Targets))), byte(rec.Kind))
 	data = append(append(data, rec.Targets...), rec.Payload...)
 	return b.cache.Set(key, data) == nil
 }

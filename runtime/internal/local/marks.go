@@ -41,9 +41,6 @@ func (m *Marks) Stamp() Stamp { return Stamp(m.count.Load()) }
 // Untouched reports whether none of targets was written after since.
 func (m *Marks) Untouched(targets Targets, since Stamp) bool {
 	count := uint64(since)
-	if m.count.Load() == count {
-		return true
-	}
 	if m.floor.Load() > count {
 		return false
 	}

@@ -1,28 +1,64 @@
 package local
 
 import (
+	"hash/maphash"
+	"math/bits"
 	"math/rand/v2"
+	"sync/atomic"
 
 	"github.com/maypok86/otter/v2"
 )
 
-// The eviction policy hears of one read in so many. That ranks keys just as well, and its upkeep
-// would otherwise cost as much as the rest of a hit.
-const readSample = 16
+const (
+	// One read in so many goes to otter, so that its policy hears of it. That ranks keys just as
+	// well, and the upkeep would otherwise cost as much as the rest of a hit.
+	readSample = 32
+	// The front has at least four places for each object, up to 2 to this power.
+	mostFrontBits = 17
+)
 
-// Objects keeps the Go values of immutable caches.
+// Objects keeps the Go values of immutable caches. Otter decides what stays. In front of it, each
+// object has one place, unless a later one took that: a hit there waits for memory half as often.
 type Objects struct {
-	cache *otter.Cache[string, *Record]
+	cache *otter.Cache[digest, *object]
+	front []atomic.Pointer[object]
+	seeds [2]maphash.Seed
+}
+
+// A digest stands for a key, so that a hit need not fetch the key's bytes to compare them. Its
+// 128 bits come from secret seeds, and collide no more than two random tokens do.
+type digest struct{ high, low uint64 }
+
+type object struct {
+	digest  digest
+	removed atomic.Bool
+	Record
 }
 
 // NewObjects returns a table of at most limit records.
-func NewObjects(limit int) (*Objects, error) {
-	cache, err := otter.New(&otter.Options[string, *Record]{
+func NewObjects(limit int) (o *Objects, err error) {
+	o = &Objects{
+		front: make([]atomic.Pointer[object], 1<<min(bits.Len(uint(limit))+2, mostFrontBits)),
+		seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
+	}
+	o.cache, err = otter.New(&otter.Options[digest, *object]{
 		MaximumSize: limit,
 		// Upkeep runs on the caller, so that no goroutine outlives the manager.
 		Executor: func(upkeep func()) { upkeep() },
+		OnAtomicDeletion: func(e otter.DeletionEvent[digest, *object]) {
+			e.Value.removed.Store(true) // its Set may not have reached the front yet
+			o.place(e.Key).CompareAndSwap(e.Value, nil)
+		},
 	})
-	return &Objects{cache: cache}, err
+	return o, err
+}
+
+func (o *Objects) digest(key string) digest {
+	return digest{maphash.String(o.seeds[0], key), maphash.String(o.seeds[1], key)}
+}
+
+func (o *Objects) place(d digest) *atomic.Pointer[object] {
+	return &o.front[d.low&uint64(len(o.front)-1)]
 }
 
 // Get implements Table.
@@ -35,23 +71,30 @@ func (o *Objects) Get(key string) (Record, bool) {
 
 // Find is Get with no copy. It returns nil, or a record that must not be changed.
 func (o *Objects) Find(key string) *Record {
-	if rand.Uint32()%readSample == 0 {
-		rec, _ := o.cache.GetIfPresent(key)
-		return rec
+	d := o.digest(key)
+	obj := o.place(d).Load()
+	if obj == nil || obj.digest != d || obj.removed.Load() || rand.Uint32()%readSample == 0 {
+		if obj, _ = o.cache.GetIfPresent(d); obj == nil {
+			return nil
+		}
 	}
-	found, _ := o.cache.GetEntryQuietly(key)
-	return found.Value
+	return &obj.Record
 }
 
 // Set implements Table.
 func (o *Objects) Set(key string, rec Record) bool {
-	rec.Payload = ""
-	o.cache.Set(key, &rec)
+	obj := &object{digest: o.digest(key), Record: rec}
+	obj.Payload = ""
+	o.cache.Set(obj.digest, obj)
+	place := o.place(obj.digest)
+	if place.Store(obj); obj.removed.Load() {
+		place.CompareAndSwap(obj, nil)
+	}
 	return true
 }
 
 // Delete implements Table.
-func (o *Objects) Delete(key string) { o.cache.Invalidate(key) }
+func (o *Objects) Delete(key string) { o.cache.Invalidate(o.digest(key)) }
 
 // Len returns about how many records the table holds.
 func (o *Objects) Len() int { return o.cache.EstimatedSize() }

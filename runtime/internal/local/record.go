@@ -15,14 +15,14 @@ type Value struct {
 	Object  any
 }
 
-// Record is one local copy. Its times are on the store's clock.
+// Record is one local copy. Its times are on the store's clock. What a hit needs comes first.
 type Record struct {
 	Value
 	Fingerprint uint64
 	Stamp       Stamp
-	Targets     Targets
 	// Until ends the time in which the record is a hit with nothing more to do.
-	Until time.Duration
+	Until   time.Duration
+	Targets Targets
 
 	// These are set when the record is the entry itself, and not a copy of one in Redis.
 	Born, Life, IdleEnd time.Duration

@@ -2,6 +2,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ type Conn struct {
 	open    func() redis.UniversalClient
 	client  redis.UniversalClient
 	reads   coalescer
+	window  atomic.Pointer[window]
 
 	closed   atomic.Bool
 	deadline atomic.Pointer[time.Time]
@@ -124,17 +126,35 @@ func (c *Conn) do(how call, f func(context.Context, redis.UniversalClient) error
 }
 
 func (c *Conn) within(how call, client redis.UniversalClient, f func(context.Context, redis.UniversalClient) error) error {
-	parent := how.owner
-	if parent == nil {
-		parent = context.Background()
+	limit, hurry := c.timeout+how.wait, c.deadline.Load()
+	if how.owner == nil && hurry == nil {
+		return f(c.sharedTimeout(), client)
 	}
-	limit := c.timeout + how.wait
-	if deadline := c.deadline.Load(); deadline != nil {
-		limit = min(limit, time.Until(*deadline))
+	if hurry != nil {
+		limit = min(limit, time.Until(*hurry))
 	}
-	ctx, cancel := context.WithTimeout(parent, limit)
+	ctx, cancel := context.WithTimeout(cmp.Or(how.owner, context.Background()), limit)
 	defer cancel()
 	return f(ctx, client)
+}
+
+// A window is the context of the calls that begin at about the same time.
+type window struct {
+	ctx    context.Context
+	cancel context.CancelFunc // never needed: the deadline frees the timer
+	opened time.Time
+}
+
+// sharedTimeout returns a context that ends after the timeout, or up to 3% sooner. A timer for each
+// call would wake a thread, which costs a tenth of a round trip on loopback.
+func (c *Conn) sharedTimeout() context.Context {
+	w := c.window.Load()
+	if w == nil || time.Since(w.opened) > c.timeout/32 {
+		w = &window{opened: time.Now()}
+		w.ctx, w.cancel = context.WithTimeout(context.Background(), c.timeout)
+		c.window.Store(w)
+	}
+	return w.ctx
 }
 
 // refused reports whether a working server turned a command down. PING would not see that, so

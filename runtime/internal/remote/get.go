@@ -108,18 +108,23 @@ func (c *Conn) getAll(ctx context.Context, client redis.UniversalClient, batch [
 	// Lifetimes are asked first. An entry that is replaced in between is new, so the old lifetime
 	// cannot make it look younger than it is.
 	lifetimes := make([]*redis.DurationCmd, 0, timed)
-	pipe := client.Pipeline()
+	var pipe redis.Pipeliner
+	if timed > 0 || c.cluster {
+		pipe = client.Pipeline()
+	}
 	for _, g := range batch {
 		for _, key := range g.keys[:g.timed] {
 			lifetimes = append(lifetimes, pipe.PTTL(ctx, key))
 		}
 	}
 	values := make([]Entry, total)
-	read := getTogether
+	var err error
 	if c.cluster {
-		read = getApart
+		err = getApart(ctx, pipe, keys, values)
+	} else {
+		err = getTogether(ctx, client, pipe, keys, values)
 	}
-	if err := read(ctx, pipe, keys, values); err != nil {
+	if err != nil {
 		return err
 	}
 
@@ -133,15 +138,23 @@ func (c *Conn) getAll(ctx context.Context, client redis.UniversalClient, batch [
 	return nil
 }
 
-func getTogether(ctx context.Context, pipe redis.Pipeliner, keys []string, values []Entry) error {
-	mget := pipe.MGet(ctx, keys...)
-	if _, err := pipe.Exec(ctx); err != nil {
-		return err
+// getTogether sends one MGET, after what is in pipe if that is not nil.
+func getTogether(ctx context.Context, client redis.UniversalClient, pipe redis.Pipeliner, keys []string, values []Entry) (err error) {
+	args := append(make([]any, 0, 1+len(keys)), "mget")
+	for i := range keys {
+		args = append(args, &keys[i]) // a pointer needs no allocation
 	}
-	for i := range values {
-		values[i].Raw = text(field(mget.Val(), i))
+	mget := redis.NewStringSliceCmd(ctx, args...)
+	if pipe == nil {
+		err = client.Process(ctx, mget)
+	} else {
+		_ = pipe.Process(ctx, mget) // only queues it
+		_, err = pipe.Exec(ctx)
 	}
-	return nil
+	for i, raw := range mget.Val()[:min(len(mget.Val()), len(values))] {
+		values[i].Raw = raw
+	}
+	return err
 }
 
 // getApart is for a Cluster, where one MGET cannot span slots.

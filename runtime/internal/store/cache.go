@@ -88,24 +88,27 @@ func TagFences(fences []string, entryKey string, tags []key.Target) []string {
 
 // Hit is the whole of a local hit, short of decoding. It does not keep entryKey.
 func (c *Cache) Hit(entryKey string, value *local.Value) bool {
-	rec := new(local.Record) // on the stack, since the tables are not reached through their interface
-	switch {
-	case c.table == nil:
+	if c.table == nil {
 		return false
-	case c.Immutable:
-		if rec = c.Store.Objects.Find(entryKey); rec == nil {
-			return false
-		}
-	case !c.Store.Bytes.Read(entryKey, rec):
+	}
+	now := c.Store.Now() // first: reading the clock waits for every load from memory before it
+	var rec *local.Record
+	if c.Immutable {
+		rec = c.Store.Objects.Find(entryKey)
+	} else if read := new(local.Record); c.Store.Bytes.Read(entryKey, read) {
+		rec = read // on the stack, since the table is not reached through its interface
+	}
+	if rec == nil || now >= rec.Until || !c.current(rec) {
 		return false
 	}
 	*value = rec.Value
-	return c.current(rec) && c.Store.Now() < rec.Until
+	return true
 }
 
 // current reports whether rec is this reader's, and no write has voided it.
 func (c *Cache) current(rec *local.Record) bool {
-	return rec.Fingerprint == c.Fingerprint && c.Store.Marks.Untouched(rec.Targets, rec.Stamp)
+	marks := c.Store.Marks
+	return rec.Fingerprint == c.Fingerprint && (rec.Stamp == marks.Stamp() || marks.Untouched(rec.Targets, rec.Stamp))
 }
 
 // Fetch looks for the slots in every tier.
