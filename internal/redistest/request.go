@@ -12,13 +12,19 @@ import (
 // request is the whole commands that a client sent together.
 type request struct {
 	chunk      []byte
-	background bool // only housekeeping, or has a blocking XREAD
+	background bool // only housekeeping, a probe, or has a blocking XREAD
 }
 
 // housekeeping is what go-redis sends of its own accord.
 var housekeeping = map[string]bool{
 	"auth": true, "client": true, "cluster": true, "command": true,
 	"hello": true, "readonly": true, "select": true,
+}
+
+// isProbe reports whether a command asks for one stream record by its id, as a follower of a
+// stream does between its blocking reads.
+func isProbe(words []string) bool {
+	return words[0] == "xrange" && len(words) == 4 && words[2] == words[3]
 }
 
 // readRequest reads until the input pauses between two commands. A pipeline
@@ -33,7 +39,7 @@ func readRequest(r *bufio.Reader) (request, error) {
 			return request{}, err
 		}
 		for i, word := range words {
-			work = work || i == 0 && !housekeeping[word]
+			work = work || i == 0 && !housekeeping[word] && !isProbe(words)
 			blocks = blocks || word == "block" && words[0] == "xread"
 		}
 	}
