@@ -11,9 +11,12 @@
 package cache
 
 import (
+	"fmt"
+
 	"github.com/cachegen/cachegen/runtime/internal/codec"
 	"github.com/cachegen/cachegen/runtime/internal/engine"
 	"github.com/cachegen/cachegen/runtime/internal/gate"
+	"github.com/cachegen/cachegen/runtime/internal/key"
 	"github.com/cachegen/cachegen/runtime/internal/remote"
 )
 
@@ -35,7 +38,13 @@ func New(opts Options) (*Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	e, err := engine.New(config)
+	var conn remote.Conn
+	if opts.Redis != nil {
+		if conn, err = remote.Open(opts.Redis, key.NewSpace(config.Prefix), config.Timeout); err != nil {
+			return nil, fmt.Errorf("cachegen: Options.Redis %w", err)
+		}
+	}
+	e, err := engine.New(config, conn)
 	return (*Manager)(e), err
 }
 

@@ -104,7 +104,6 @@ func (f *faults) size(field string, n, least, fallback int) int {
 func (o Options) resolve() (engine.Config, error) {
 	var f faults
 	config := engine.Config{
-		Redis:  o.Redis,
 		Prefix: o.Prefix,
 		Defaults: policy.Lifetimes{
 			Disabled: o.Disabled,

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/cachegen/cachegen/runtime/internal/journal"
 	"github.com/cachegen/cachegen/runtime/internal/key"
 	"github.com/cachegen/cachegen/runtime/internal/policy"
@@ -29,7 +27,6 @@ const (
 
 // Config is a manager's options, checked and with their defaults.
 type Config struct {
-	Redis     redis.UniversalClient
 	Prefix    string
 	Defaults  policy.Lifetimes
 	Overrides map[string]policy.Lifetimes
@@ -59,9 +56,9 @@ type Engine struct {
 	readers  map[string][]*declared // by the head of their keys
 }
 
-// New starts an engine. With Redis, it waits up to one timeout for a position in the log, since
-// local copies made before that are thrown away.
-func New(config Config) (*Engine, error) {
+// New starts an engine, which closes conn when it ends. Unless conn is nil, it waits up to one
+// timeout for a position in the log, since local copies made before that are thrown away.
+func New(config Config, conn remote.Conn) (*Engine, error) {
 	e := &Engine{config: config, space: key.NewSpace(config.Prefix), readers: map[string][]*declared{}}
 	e.close = sync.OnceValue(e.shutDown)
 	e.reloads = refresh.NewPool(config.RefreshTimeout, &e.loads.Backoff)
@@ -73,14 +70,10 @@ func New(config Config) (*Engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cachegen: local tier: %w", err)
 	}
-	if config.Redis == nil {
+	if conn == nil {
 		return e, nil
 	}
 
-	conn, err := remote.Open(config.Redis, e.space, config.Timeout)
-	if err != nil {
-		return nil, fmt.Errorf("cachegen: Options.Redis %w", err)
-	}
 	e.store.Connect(conn)
 	ctx, cancel := context.WithCancel(context.Background())
 	e.stopLoops = cancel

@@ -28,7 +28,7 @@ var errLockLost = errors.New("a held lock was lost, to a pause longer than Optio
 // Locks hands out the lock of each key. Callers in one process queue here, so that only the first
 // of them polls Redis. With no Redis, that queue is the lock.
 type Locks struct {
-	conn  *remote.Conn
+	conn  remote.Conn
 	lease time.Duration
 
 	mu     sync.Mutex
@@ -43,7 +43,7 @@ type queue struct {
 }
 
 // NewLocks returns the locks of a manager. conn may be nil.
-func NewLocks(conn *remote.Conn, lease time.Duration) *Locks {
+func NewLocks(conn remote.Conn, lease time.Duration) *Locks {
 	return &Locks{conn: conn, lease: lease, queues: map[string]*queue{}}
 }
 

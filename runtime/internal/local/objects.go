@@ -20,9 +20,18 @@ const (
 // Objects keeps the Go values of immutable caches. Otter decides what stays. In front of it, each
 // object has one place, unless a later one took that: a hit there waits for memory half as often.
 type Objects struct {
-	cache *otter.Cache[digest, *object]
+	cache objectCache
 	front []atomic.Pointer[object]
 	seeds [2]maphash.Seed
+}
+
+// objectCache hides otter's generic type. Every package that could reach it, a user's generated
+// code too, would compile all of otter again.
+type objectCache interface {
+	GetIfPresent(digest) (*object, bool)
+	Set(digest, *object) (*object, bool)
+	Invalidate(digest) (*object, bool)
+	EstimatedSize() int
 }
 
 // A digest stands for a key, so that a hit need not fetch the key's bytes to compare them. Its

@@ -1,4 +1,3 @@
-// Package remote is every conversation with Redis: bounded calls, the breaker, and the script.
 package remote
 
 import (
@@ -21,8 +20,7 @@ import (
 // ErrUnavailable is in the chain of every error of this package.
 var ErrUnavailable = errors.New("cachegen: Redis is unavailable")
 
-// Conn reaches one Redis deployment.
-type Conn struct {
+type connection struct {
 	space   key.Space
 	timeout time.Duration
 	cluster bool
@@ -41,39 +39,34 @@ type Conn struct {
 }
 
 // Open returns a Conn to the servers that given reaches. It does not contact them.
-func Open(given redis.UniversalClient, space key.Space, timeout time.Duration) (*Conn, error) {
+func Open(given redis.UniversalClient, space key.Space, timeout time.Duration) (Conn, error) {
 	open, cluster, err := opener(given, timeout)
 	if err != nil {
 		return nil, err
 	}
-	return &Conn{space: space, timeout: timeout, cluster: cluster, open: open, client: open(), suspect: make(chan struct{}, 1)}, nil
+	return &connection{space: space, timeout: timeout, cluster: cluster, open: open, client: open(), suspect: make(chan struct{}, 1)}, nil
 }
 
-// Close ends every call in flight. Later calls each make a connection and close it.
-func (c *Conn) Close() {
+func (c *connection) Close() {
 	c.closed.Store(true)
 	_ = c.client.Close() // nothing can be done about a socket that fails to close
 }
 
-// Hurry makes every call end by the deadline, until the returned func is called.
-func (c *Conn) Hurry(deadline time.Time) (relax func()) {
+func (c *connection) Hurry(deadline time.Time) (relax func()) {
 	c.deadline.Store(&deadline)
 	return func() { c.deadline.Store(nil) }
 }
 
-// Down returns why the breaker is open, or nil.
-func (c *Conn) Down() error {
+func (c *connection) Down() error {
 	if cause := c.down.Load(); cause != nil && !c.closed.Load() {
 		return *cause
 	}
 	return nil
 }
 
-// Suspect receives after a call has failed. Whoever listens should Ping until that works, and Resume.
-func (c *Conn) Suspect() <-chan struct{} { return c.suspect }
+func (c *connection) Suspect() <-chan struct{} { return c.suspect }
 
-// Resume closes the breaker, and frees the locks that could not be released while it was open.
-func (c *Conn) Resume() {
+func (c *connection) Resume() {
 	c.down.Store(nil)
 	c.mu.Lock()
 	orphans := c.orphans
@@ -97,7 +90,7 @@ type call struct {
 
 // do never runs on a caller's context: one caller's cancellation must not look like an outage,
 // nor stop an eviction.
-func (c *Conn) do(how call, f func(context.Context, redis.UniversalClient) error) error {
+func (c *connection) do(how call, f func(context.Context, redis.UniversalClient) error) error {
 	if err := c.Down(); err != nil && !how.despiteBreaker {
 		return err
 	}
@@ -125,7 +118,7 @@ func (c *Conn) do(how call, f func(context.Context, redis.UniversalClient) error
 	return failure
 }
 
-func (c *Conn) within(how call, client redis.UniversalClient, f func(context.Context, redis.UniversalClient) error) error {
+func (c *connection) within(how call, client redis.UniversalClient, f func(context.Context, redis.UniversalClient) error) error {
 	limit, hurry := c.timeout+how.wait, c.deadline.Load()
 	if how.owner == nil && hurry == nil {
 		return f(c.sharedTimeout(), client)
@@ -147,7 +140,7 @@ type window struct {
 
 // sharedTimeout returns a context that ends after the timeout, or up to 3% sooner. A timer for each
 // call would wake a thread, which costs a tenth of a round trip on loopback.
-func (c *Conn) sharedTimeout() context.Context {
+func (c *connection) sharedTimeout() context.Context {
 	w := c.window.Load()
 	if w == nil || time.Since(w.opened) > c.timeout/32 {
 		w = &window{opened: time.Now()}
@@ -173,7 +166,7 @@ func refused(err error) bool {
 }
 
 // redact drops what Redis quotes of a command: keys and values stay out of logs.
-func (c *Conn) redact(err error) string {
+func (c *connection) redact(err error) string {
 	text, _, _ := strings.Cut(err.Error(), ", with args")
 	words := strings.Fields(text)
 	for i, word := range words {
@@ -184,8 +177,7 @@ func (c *Conn) redact(err error) string {
 	return strings.Join(words, " ")
 }
 
-// Ping asks every master whether it answers.
-func (c *Conn) Ping(ctx context.Context) error {
+func (c *connection) Ping(ctx context.Context) error {
 	return c.do(call{command: "PING", despiteBreaker: true, owner: ctx}, func(ctx context.Context, client redis.UniversalClient) error {
 		masters, err := mastersOf(ctx, client)
 		if err != nil {

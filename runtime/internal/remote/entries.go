@@ -49,9 +49,7 @@ type Result struct {
 	Committed bool
 }
 
-// Exchange takes the steps and reads the fences, in one round trip unless they are very many.
-// A missing fence has the token "".
-func (c *Conn) Exchange(steps []Step, fences Fences) ([]Result, []string, error) {
+func (c *connection) Exchange(steps []Step, fences Fences) ([]Result, []string, error) {
 	ops := make([]op, 0, len(steps)+len(fences.Keys))
 	for _, step := range steps {
 		ops = append(ops, op(step))

@@ -36,8 +36,7 @@ type coalescer struct {
 
 var maxSenders = max(2, runtime.GOMAXPROCS(0)/2)
 
-// Get reads keys with no script. The first timed of them come with their lifetimes.
-func (c *Conn) Get(keys []string, timed int) ([]Entry, error) {
+func (c *connection) Get(keys []string, timed int) ([]Entry, error) {
 	if err := c.Down(); err != nil {
 		return nil, err
 	}
@@ -92,7 +91,7 @@ func (q *coalescer) leave(sent []*get, err error) {
 	}
 }
 
-func (c *Conn) getAll(ctx context.Context, client redis.UniversalClient, batch []*get) error {
+func (c *connection) getAll(ctx context.Context, client redis.UniversalClient, batch []*get) error {
 	total, timed := 0, 0
 	for _, g := range batch {
 		total, timed = total+len(g.keys), timed+g.timed

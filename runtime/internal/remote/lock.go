@@ -12,20 +12,18 @@ import (
 // maxOrphans bounds the releases kept through an outage. The other locks end with their leases.
 const maxOrphans = 4096
 
-// Lock is a held lock in Redis.
-type Lock struct {
-	conn       *Conn
+type heldLock struct {
+	conn       *connection
 	key, owner string
 	lease      time.Duration
 	lock       *redislock.Lock
 }
 
-// TryLock takes the lock of an entry, or returns nil if another has it.
-func (c *Conn) TryLock(entry string, lease time.Duration) (*Lock, error) {
+func (c *connection) TryLock(entry string, lease time.Duration) (Lock, error) {
 	if err := c.Down(); err != nil {
 		return nil, err
 	}
-	l := &Lock{conn: c, key: c.space.Lock(entry), owner: Nonce() + Nonce(), lease: lease}
+	l := &heldLock{conn: c, key: c.space.Lock(entry), owner: Nonce() + Nonce(), lease: lease}
 	err := c.do(call{command: "EVALSHA"}, func(ctx context.Context, client redis.UniversalClient) (err error) {
 		// No retries: the caller's loop also watches the entry.
 		l.lock, err = redislock.Obtain(ctx, client, l.key, lease, &redislock.Options{Token: l.owner})
@@ -44,8 +42,7 @@ func (c *Conn) TryLock(entry string, lease time.Duration) (*Lock, error) {
 	return l, nil
 }
 
-// Renew starts the lease again. It reports false if the lock is lost for good.
-func (l *Lock) Renew() (held bool) {
+func (l *heldLock) Renew() (held bool) {
 	held = true
 	// After an error the next renewal may still be in time.
 	_ = l.conn.do(call{command: "EVALSHA", despiteBreaker: true}, func(ctx context.Context, client redis.UniversalClient) error {
@@ -60,17 +57,16 @@ func (l *Lock) Renew() (held bool) {
 	return held
 }
 
-// Release frees the lock now or, if Redis does not answer, when it returns.
-func (l *Lock) Release() {
+func (l *heldLock) Release() {
 	if _, err := l.conn.run([]op{l.release()}); err != nil {
 		l.orphan()
 	}
 }
 
 // release needs no redislock.Lock, which a failed Obtain does not give.
-func (l *Lock) release() op { return newOp(l.key, "lease", l.owner, 0) }
+func (l *heldLock) release() op { return newOp(l.key, "lease", l.owner, 0) }
 
-func (l *Lock) orphan() {
+func (l *heldLock) orphan() {
 	c := l.conn
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -79,9 +75,7 @@ func (l *Lock) orphan() {
 	}
 }
 
-// Lease takes or renews owner's right to reload each entry, and reports which it has. With a life
-// of 0 it gives them up.
-func (c *Conn) Lease(entries []string, owner string, life time.Duration) ([]bool, error) {
+func (c *connection) Lease(entries []string, owner string, life time.Duration) ([]bool, error) {
 	ops := make([]op, len(entries))
 	for i, entry := range entries {
 		ops[i] = newOp(c.space.Reload(entry), "lease", owner, millis(life))

@@ -42,8 +42,7 @@ func parseRecord(m redis.XMessage) Record {
 	return Record{Position{m.ID, text(m.Values["w"])}, text(m.Values["t"]), m.Values["v"] != "1"}
 }
 
-// Invalidate deletes the targets, and logs that as the given write.
-func (c *Conn) Invalidate(write string, targets []key.Target) error {
+func (c *connection) Invalidate(write string, targets []key.Target) error {
 	// One cache may load from another. Where a write is not atomic, the first could be filled
 	// again from the old value of the second, so whatever is not atomic is done twice.
 	var err error
@@ -60,7 +59,7 @@ func (c *Conn) Invalidate(write string, targets []key.Target) error {
 	return c.deleteAndLog(write, targets)
 }
 
-func (c *Conn) deleteAndLog(write string, targets []key.Target) error {
+func (c *connection) deleteAndLog(write string, targets []key.Target) error {
 	for trip := range slices.Chunk(targets, 16*targetsPerRecord) {
 		var appends []op
 		var atomically [][]op
@@ -100,10 +99,9 @@ func spanCaches(targets []key.Target) bool {
 	return slices.ContainsFunc(targets, func(t key.Target) bool { return t.Widen() != targets[0].Widen() })
 }
 
-// Position returns the end of the log.
-func (c *Conn) Position() (Position, error) { return c.position(call{}) }
+func (c *connection) Position() (Position, error) { return c.position(call{}) }
 
-func (c *Conn) position(how call) (Position, error) {
+func (c *connection) position(how call) (Position, error) {
 	results, err := c.send(how, [][]op{{newOp(c.space.Log(), "position", Nonce())}})
 	if err != nil {
 		return Position{}, err
@@ -111,8 +109,7 @@ func (c *Conn) position(how call) (Position, error) {
 	return Position{text(field(results[0], 0)), text(field(results[0], 1))}, nil
 }
 
-// Since returns every record after from, or ErrGap.
-func (c *Conn) Since(from Position) ([]Record, error) {
+func (c *connection) Since(from Position) ([]Record, error) {
 	var all []Record
 	for {
 		var page []redis.XMessage
@@ -140,28 +137,23 @@ func startsAt(page []redis.XMessage, at Position) bool {
 	return len(page) > 0 && parseRecord(page[0]).Position == at
 }
 
-// Tail is the log as its follower reads it: whatever the breaker says, and until ctx ends.
-type Tail struct {
-	conn *Conn
+type tail struct {
+	conn *connection
 	how  call
 }
 
-// Tail returns the follower's view of the log.
-func (c *Conn) Tail(ctx context.Context) Tail {
-	return Tail{c, call{despiteBreaker: true, owner: ctx}}
+func (c *connection) Tail(ctx context.Context) Tail {
+	return tail{c, call{despiteBreaker: true, owner: ctx}}
 }
 
-// End returns the end of the log.
-func (t Tail) End() (Position, error) { return t.conn.position(t.how) }
+func (t tail) End() (Position, error) { return t.conn.position(t.how) }
 
-// KeepAlive puts off the expiry of a log that nobody writes to.
-func (t Tail) KeepAlive() error {
+func (t tail) KeepAlive() error {
 	_, err := t.conn.send(t.how, [][]op{{newOp(t.conn.space.Log(), "keeplog")}})
 	return err
 }
 
-// Next returns records after from, or ErrGap. If there are none it waits for up to wait.
-func (t Tail) Next(from Position, wait time.Duration) ([]Record, error) {
+func (t tail) Next(from Position, wait time.Duration) ([]Record, error) {
 	log, how := t.conn.space.Log(), t.how
 	how.command, how.wait = "XREAD", wait
 	var read *redis.XStreamSliceCmd
@@ -192,9 +184,7 @@ func (t Tail) Next(from Position, wait time.Duration) ([]Record, error) {
 	return records, nil
 }
 
-// HasOlder reports whether the log holds a record from before at. If at itself is gone, that is
-// no trimming and no flush: Redis has come back with older data.
-func (t Tail) HasOlder(at Position) (older bool, err error) {
+func (t tail) HasOlder(at Position) (older bool, err error) {
 	how := t.how
 	how.command = "XRANGE"
 	err = t.conn.do(how, func(ctx context.Context, client redis.UniversalClient) error {

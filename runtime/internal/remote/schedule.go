@@ -2,17 +2,14 @@ package remote
 
 import "time"
 
-// Schedule is a sorted set of entry keys, scored by the time on Redis's clock at which each is due.
-type Schedule struct {
-	conn *Conn
+type schedule struct {
+	conn *connection
 	key  string
 }
 
-// Schedule returns the schedule at key.
-func (c *Conn) Schedule(key string) Schedule { return Schedule{c, key} }
+func (c *connection) Schedule(key string) Schedule { return schedule{c, key} }
 
-// Add makes the entries due after wait, and keeps the schedule for at least life.
-func (s Schedule) Add(entries []string, wait, life time.Duration) error {
+func (s schedule) Add(entries []string, wait, life time.Duration) error {
 	return s.each(entries, func(entry string) op { return newOp(s.key, "schedule", entry, millis(wait), millis(life)) })
 }
 
@@ -25,8 +22,7 @@ type Taken struct {
 	Claim string
 }
 
-// Take returns up to most due entries. They are due again after lease, in case this process dies.
-func (s Schedule) Take(most int, lease time.Duration) (Taken, error) {
+func (s schedule) Take(most int, lease time.Duration) (Taken, error) {
 	results, err := s.conn.run([]op{newOp(s.key, "due", most, millis(lease))})
 	if err != nil {
 		return Taken{}, err
@@ -39,12 +35,11 @@ func (s Schedule) Take(most int, lease time.Duration) (Taken, error) {
 	return taken, nil
 }
 
-// Remove removes the entries that are still under claim.
-func (s Schedule) Remove(claim string, entries []string) error {
+func (s schedule) Remove(claim string, entries []string) error {
 	return s.each(entries, func(entry string) op { return newOp(s.key, "unschedule", entry, claim) })
 }
 
-func (s Schedule) each(entries []string, toOp func(string) op) error {
+func (s schedule) each(entries []string, toOp func(string) op) error {
 	ops := make([]op, len(entries))
 	for i, entry := range entries {
 		ops[i] = toOp(entry)

@@ -51,7 +51,7 @@ func millis(d time.Duration) int64 { return (d + time.Millisecond - 1).Milliseco
 func Nonce() string { return strconv.FormatUint(rand.Uint64(), 36) }
 
 // run returns the result of each op. On a Cluster they run in no order.
-func (c *Conn) run(ops []op) ([]any, error) {
+func (c *connection) run(ops []op) ([]any, error) {
 	results := make([]any, 0, len(ops))
 	most := opsPerTrip
 	if c.cluster {
@@ -73,7 +73,7 @@ func (c *Conn) run(ops []op) ([]any, error) {
 }
 
 // split groups ops into scripts. On a Cluster, a script's keys must share a slot.
-func (c *Conn) split(ops []op) [][]op {
+func (c *connection) split(ops []op) [][]op {
 	if c.cluster {
 		return slices.Collect(slices.Chunk(ops, 1))
 	}
@@ -81,7 +81,7 @@ func (c *Conn) split(ops []op) [][]op {
 }
 
 // send runs each group of ops as one script, in one round trip, and returns all their results.
-func (c *Conn) send(how call, scripts [][]op) (results []any, err error) {
+func (c *connection) send(how call, scripts [][]op) (results []any, err error) {
 	how.command = "EVALSHA"
 	err = c.do(how, func(ctx context.Context, client redis.UniversalClient) error {
 		cmds, err := evalAll(ctx, client, scripts, "evalsha", script.Hash())

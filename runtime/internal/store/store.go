@@ -29,7 +29,7 @@ type Config struct {
 // Store is what the caches of one manager share.
 type Store struct {
 	Config
-	Conn    *remote.Conn // nil with no Redis
+	Conn    remote.Conn // nil with no Redis
 	Bytes   *local.Bytes
 	Objects *local.Objects
 	Marks   *local.Marks
@@ -65,7 +65,7 @@ func New(config Config) (s *Store, err error) {
 }
 
 // Connect adds the Redis tier, before the store is used.
-func (s *Store) Connect(conn *remote.Conn) {
+func (s *Store) Connect(conn remote.Conn) {
 	s.Conn, s.Locks = conn, gate.NewLocks(conn, s.LockLease)
 }
 
