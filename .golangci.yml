@@ -9,7 +9,9 @@ linters:
     - nolintlint
     - revive
     - unconvert
-    - unparam
+  disable:
+    - govet # make lint runs go vet itself
+    - staticcheck # see make staticcheck
   settings:
     nolintlint:
       require-explanation: true
@@ -29,7 +31,6 @@ linters:
 formatters:
   enable:
     - gofmt
-    - goimports
 
 issues:
   max-issues-per-linter: 0

@@ -1,28 +1,36 @@
 FUZZTIME ?= 5m
 
-LINTER_VERSION := v2.15.0
+LINTER_VERSION := 2.12.2
 LINTER_DIR := $(CURDIR)/bin/golangci-lint-$(LINTER_VERSION)
-LINTER := bin/golangci-lint-$(LINTER_VERSION)/golangci-lint
+LINTER := bin/golangci-lint-$(LINTER_VERSION)/bin/golangci-lint
+LINT := "$(CURDIR)/$(LINTER)" run --allow-parallel-runners
 
-# Their output depends on the size of an int unless they take care.
-WORD_SIZE_PACKAGES := ./runtime/internal/codec ./runtime/internal/keypart
+# Compiling is most of the time of a first run. So the tests, the go commands that they run and the
+# linter share one set of flags, which leave out inlining and debug information.
+EACH_MODULE := GOFLAGS="-race -trimpath '-gcflags=all=-l -dwarf=false' '-ldflags=-s -w'" scripts/each-module.sh
 
-.PHONY: demo test lint bench shop soak fuzz redis
+.PHONY: demo test lint staticcheck cross bench shop soak fuzz redis
 
 demo:
 	cd examples/quickstart && go generate && go run .
 
 # Vetting is left to lint, so that it is done once.
 test: redis
-	CACHEGEN_REQUIRE_REDIS=1 scripts/each-module.sh go test -race -vet=off ./...
-	@if [ "$$(go env GOHOSTOS)/$$(go env GOHOSTARCH)" = linux/amd64 ]; then \
-		set -x; GOARCH=386 go test -vet=off $(WORD_SIZE_PACKAGES); \
-	fi
+	CACHEGEN_REQUIRE_REDIS=1 $(EACH_MODULE) go test -vet=off ./...
 
 lint: $(LINTER)
-	scripts/each-module.sh go build -o /dev/null ./...
-	scripts/each-module.sh go vet ./...
-	scripts/each-module.sh "$(CURDIR)/$(LINTER)" run --allow-parallel-runners ./...
+	$(EACH_MODULE) go build -o /dev/null ./...
+	$(EACH_MODULE) go vet ./...
+	$(EACH_MODULE) $(LINT) ./...
+
+# These two analyse every dependency as well, which takes minutes.
+staticcheck: $(LINTER)
+	$(EACH_MODULE) $(LINT) --enable-only staticcheck,unparam ./...
+
+# The last line needs a machine that runs 32-bit programs.
+cross:
+	go test ./internal/install -run CrossBuild -cross -timeout 30m
+	GOARCH=386 go test ./runtime/internal/codec ./runtime/internal/keypart
 
 bench: redis
 	cd examples/bench && go run .
@@ -39,6 +47,10 @@ fuzz:
 redis:
 	@scripts/ensure-redis.sh
 
-# Without debug information the linter links faster.
+# conda-forge's build takes seconds to install, and building one takes minutes.
 $(LINTER):
-	GOBIN="$(LINTER_DIR)" go install -ldflags='-s -w' github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+	if command -v micromamba >/dev/null; then \
+		micromamba create -qy -p "$(LINTER_DIR)" -c conda-forge golangci-lint=$(LINTER_VERSION); \
+	else \
+		GOBIN="$(LINTER_DIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION); \
+	fi

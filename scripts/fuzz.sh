@@ -10,6 +10,6 @@ for package in $packages; do
 	listing=$(go test -list '^Fuzz' "$package")
 	for target in $(echo "$listing" | grep '^Fuzz'); do
 		echo "== $package $target"
-		go test -run '^$' -fuzz "^$target\$" -fuzztime "$fuzztime" "$package"
+		go test -run '^$' -fuzz "^$target\$" -fuzztime "$fuzztime" -fuzzminimizetime 1s "$package"
 	done
 done

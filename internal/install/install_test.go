@@ -8,22 +8,16 @@ import (
 )
 
 // The user has a module cache of their own, so the real one never sees the test's release. The build
-// cache is the real one, but goes by directory. So both routes use the same directories, and the
-// second compiles nothing; and the runtime is compiled only from vendor, without optimisation.
-const (
-	quickly = "=-N -l -dwarf=false'"
-	goFlags = "-modcacherw -buildvcs=false '-ldflags=-s -w' '-gcflags=github.com/redis/..." + quickly +
-		" '-gcflags=github.com/maypok86/..." + quickly + " '-gcflags=" + modulePath + "/runtime/..." + quickly
-)
-
+// cache is the real one, and under -trimpath it serves a library whichever directory that is in.
 func TestInstall(t *testing.T) {
 	t.Parallel()
 	proxy, repo := publish(t)
 	libraries := librariesProxy(t)
+	goFlags := os.Getenv("GOFLAGS") + " -trimpath -modcacherw -buildvcs=false"
 	home := t.TempDir()
 	modules, bin, dir := filepath.Join(home, "modules"), filepath.Join(home, "bin"), filepath.Join(home, "user")
 	offline := shell{dir: dir, env: plainGit}.with(
-		"GOENV=off", "GOWORK=off", "GOTOOLCHAIN=local", "GOSUMDB=off", "GOPRIVATE=", "GONOPROXY=", "GOGC=400",
+		"GOENV=off", "GOWORK=off", "GOTOOLCHAIN=local", "GOSUMDB=off", "GOPRIVATE=", "GONOPROXY=",
 		"GOFLAGS="+goFlags, "GOMODCACHE="+modules, "GOBIN="+bin, "GOCACHE="+shell{t: t}.run("go", "env", "GOCACHE"))
 
 	for _, route := range []struct {

@@ -2,7 +2,8 @@ package install
 
 import (
 	"flag"
-	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 )
 
@@ -17,19 +18,27 @@ var (
 	}
 )
 
-func TestEverySystemTypeChecks(t *testing.T) {
+// The libraries take minutes to compile for three systems. This shows in a moment that the product
+// is the same code on all of them, and that none lacks a package.
+func TestEverySystemBuildsTheSameFiles(t *testing.T) {
 	t.Parallel()
-	// A program of its own, since the race detector would slow it several times.
-	typecheck := filepath.Join(t.TempDir(), "typecheck.exe")
-	shell{t: t}.run("go", "build", "-ldflags=-s -w", "-o", typecheck, "./testdata/typecheck")
+	const ourFiles = `-f={{if and .Module .Module.Main}}{{.GoFiles}} {{.CgoFiles}} {{.Imports}}{{end}}`
+	args := append([]string{"list", "-deps", ourFiles}, product...)
+	here := shell{t: t, dir: root}.run("go", args...)
+	if strings.Contains(here, "syscall") {
+		t.Error("the product imports syscall, which differs between systems")
+	}
 	for _, env := range systems {
-		shell{t, root, env}.with("GOGC=400").run(typecheck, product...)
+		there := shell{t, root, env}.with("GOFLAGS=").run("go", args...)
+		if !slices.Equal(strings.Fields(there), strings.Fields(here)) {
+			t.Errorf("%v builds\n%s\nand this system\n%s", env, there, here)
+		}
 	}
 }
 
 func TestCrossBuild(t *testing.T) {
 	if !*cross {
-		t.Skip("slow; pass -cross")
+		t.Skip("slow; run make cross")
 	}
 	for _, env := range systems {
 		build := shell{t, root, env}

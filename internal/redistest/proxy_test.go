@@ -1,6 +1,8 @@
 package redistest_test
 
 import (
+	"io"
+	"net"
 	"strings"
 	"testing"
 	"time"
@@ -50,10 +52,28 @@ func TestCutAfterNextCommandLosesOnlyTheReply(t *testing.T) {
 	wantValue(t, direct, "n", "2")
 }
 
+// answered pushes to a list after the fault, waits a moment for the reply, and hangs up. A client
+// with a short deadline would not do: on a busy machine it may give up before it has sent.
+func answered(t *testing.T, proxy *redistest.Proxy, fault func()) bool {
+	t.Helper()
+	conn, err := net.Dial("tcp", proxy.Addr)
+	must(t, err)
+	defer conn.Close()
+	push := func(list string, wait time.Duration) error {
+		_, err := io.WriteString(conn, "*3\r\n$5\r\nRPUSH\r\n$4\r\n"+list+"\r\n$1\r\nv\r\n")
+		must(t, err)
+		must(t, conn.SetReadDeadline(time.Now().Add(wait)))
+		_, err = conn.Read(make([]byte, 16))
+		return err
+	}
+	must(t, push("warm", time.Minute))
+	fault()
+	return push("list", 200*time.Millisecond) == nil
+}
+
 func TestThawDeliversAnAbandonedCommand(t *testing.T) {
-	proxy, client, direct := proxied(t)
-	proxy.Freeze()
-	if client.RPush(briefly(t), "list", "late").Err() == nil || direct.Exists(t.Context(), "list").Val() != 0 {
+	proxy, _, direct := proxied(t)
+	if answered(t, proxy, proxy.Freeze) || direct.Exists(t.Context(), "list").Val() != 0 {
 		t.Fatal("a command passed a frozen proxy")
 	}
 	proxy.Thaw()
@@ -61,9 +81,8 @@ func TestThawDeliversAnAbandonedCommand(t *testing.T) {
 }
 
 func TestFreezeRepliesLetsCommandsRun(t *testing.T) {
-	proxy, client, direct := proxied(t)
-	proxy.FreezeReplies()
-	if client.RPush(briefly(t), "list", "v").Err() == nil {
+	proxy, _, direct := proxied(t)
+	if answered(t, proxy, proxy.FreezeReplies) {
 		t.Fatal("a reply passed")
 	}
 	must(t, direct.BLPop(t.Context(), 10*time.Second, "list").Err())

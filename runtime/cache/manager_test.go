@@ -1,9 +1,11 @@
-package cache
+package cache_test
 
 import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/cachegen/cachegen/runtime/cache"
 )
 
 // A package that can reach one of these libraries' types compiles their generics again, which takes
@@ -29,5 +31,5 @@ func TestAManagerHidesTheTypesThatAreSlowToCompile(t *testing.T) {
 			}
 		}
 	}
-	walk(reflect.TypeFor[Manager](), "Manager")
+	walk(reflect.TypeFor[cache.Manager](), "Manager")
 }

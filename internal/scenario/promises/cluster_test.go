@@ -3,6 +3,7 @@ package promises
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,7 +34,7 @@ func commandsDuring(servers []*redistest.Server, f func()) []map[string]int64 {
 		}
 		maps.DeleteFunc(after, func(name string, n int64) bool {
 			name, _, _ = strings.Cut(name, "|")
-			return n == 0 || strings.Contains(" info hello client cluster command ping replconf xread xrange ", " "+name+" ")
+			return n == 0 || slices.Contains(strings.Fields("info hello client cluster command ping replconf xread xrange"), name)
 		})
 		counts[i] = after
 	}

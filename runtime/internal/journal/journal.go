@@ -36,7 +36,7 @@ type Follower struct {
 
 // Run follows the log until ctx ends.
 func (f *Follower) Run(ctx context.Context) {
-	kept := time.Time{}
+	kept := time.Now() // finding the end of the log keeps it too
 	for ctx.Err() == nil {
 		_, err := f.advance(ctx, block)
 		if err == nil && time.Since(kept) > keepAlive {

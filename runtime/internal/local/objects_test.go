@@ -23,7 +23,7 @@ func TestTheFrontHoldsOnlyWhatTheTableDoes(t *testing.T) {
 			}
 		}
 	}
-	o.cache.CleanUp()
+	o.cache.(interface{ CleanUp() }).CleanUp()
 	held := 0
 	for i := range o.front {
 		if o.front[i].Load() != nil {

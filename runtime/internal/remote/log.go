@@ -101,8 +101,8 @@ func spanCaches(targets []key.Target) bool {
 
 func (c *connection) Position() (Position, error) { return c.position(call{}) }
 
-func (c *connection) position(how call) (Position, error) {
-	results, err := c.send(how, [][]op{{newOp(c.space.Log(), "position", Nonce())}})
+func (c *connection) position(how call, then ...op) (Position, error) {
+	results, err := c.send(how, [][]op{append([]op{newOp(c.space.Log(), "position", Nonce())}, then...)})
 	if err != nil {
 		return Position{}, err
 	}
@@ -146,7 +146,9 @@ func (c *connection) Tail(ctx context.Context) Tail {
 	return tail{c, call{despiteBreaker: true, owner: ctx}}
 }
 
-func (t tail) End() (Position, error) { return t.conn.position(t.how) }
+func (t tail) End() (Position, error) {
+	return t.conn.position(t.how, newOp(t.conn.space.Log(), "keeplog"))
+}
 
 func (t tail) KeepAlive() error {
 	_, err := t.conn.send(t.how, [][]op{{newOp(t.conn.space.Log(), "keeplog")}})

@@ -62,7 +62,7 @@ type Lock interface {
 
 // Tail is the log as its follower reads it: whatever the breaker says, and until its context ends.
 type Tail interface {
-	// End returns the end of the log.
+	// End returns the end of the log, and keeps it alive.
 	End() (Position, error)
 	// KeepAlive puts off the expiry of a log that nobody writes to.
 	KeepAlive() error
