@@ -47,7 +47,8 @@ func TestInstall(t *testing.T) {
 			}
 			user.run("go", "generate", "./...")
 
-			user.run("go", "install", command+"@latest")
+			// go tool takes no build flags, so with none this is compiled already.
+			user.with("GOFLAGS=-modcacherw").run("go", "install", command+"@latest")
 			installed := filepath.Join(bin, "cachegen")
 			if got := user.run(installed, "-version"); !strings.Contains(got, version) {
 				t.Errorf("-version printed %q", got)

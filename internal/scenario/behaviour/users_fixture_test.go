@@ -1,13 +1,9 @@
-// Package behaviour tests what each directive does, through generated code, in the process and on
-// a real Redis. Its interfaces are the fixtures of those tests.
 package behaviour
 
 import (
 	"context"
 	"errors"
 )
-
-//go:generate go tool cachegen . ./elsewhere
 
 // User is a row.
 type User struct {

@@ -1,7 +1,3 @@
-// Package lifetimes tests refresh, idle, background, stale, computed ttls and codec=json through
-// generated code: in process, on one server, on a Cluster, and with processes that are killed.
-//
-// The flag -full runs the tests with processes at full size, and holds them to their bounds on time.
 package lifetimes
 
 import (
@@ -10,8 +6,6 @@ import (
 	"sync/atomic"
 	"time"
 )
-
-//go:generate go tool cachegen
 
 // Errors of the source.
 var (

@@ -1,10 +1,6 @@
-// Package promises forces the schedules in which a cache could lose an eviction, through
-// generated decorators on real Redis servers.
 package promises
 
 import "context"
-
-//go:generate go tool cachegen
 
 // Row is one version of a record. Each write makes the next.
 type Row struct{ ID, Org, Version int }
