@@ -27,7 +27,7 @@ type scale struct {
 }
 
 var fullScale = scale{
-	rounds: 7, slice: 200 * time.Millisecond,
+	rounds: 15, slice: 100 * time.Millisecond,
 	users: 10_000, lists: 100, manyUsers: 1_000_000,
 	localBytes: 64 << 20, overfills: 10,
 	zipfKeys: 100_000, zipfCalls: 300_000,

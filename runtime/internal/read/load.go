@@ -42,6 +42,12 @@ func (rd *read) load(slot *store.Slot) error {
 		if leads {
 			return rd.lead(flight, slots, deadline)
 		}
+		if rd.unfetched { // an entry may be there, which is better than a wait
+			rd.unfetched = false
+			if rd.Fetch(rd.call, slots); slot.Found != store.Nowhere {
+				return nil
+			}
+		}
 		if goroutine != "" && goroutine == flight.Goroutine {
 			return rd.Load(rd.ctx, rd.call, slots, rd.mode)
 		}

@@ -33,17 +33,24 @@ type Reader struct {
 	locks bool // a load takes the key's lock
 	// holderStores says that writers hold the lock too, so that nobody else may store.
 	holderStores bool
+	// streak is nil unless a read may begin with its claim.
+	streak *streak
 }
 
 // New returns a Reader.
 func New(c *store.Cache, method Method, loads *Loads) *Reader {
 	rw := c.Sync == policy.RWLock
-	return &Reader{
+	r := &Reader{
 		Cache: c, method: method, loads: loads,
 		joins:        c.Sync != policy.None && !method.Batch,
 		locks:        (rw || c.Sync == policy.Lock && c.Shared) && !method.Batch,
 		holderStores: rw,
 	}
+	// Otherwise something comes between fetch and claim: a lock, the back-off, or a log position.
+	if c.Shared && !method.Batch && !r.locks && c.Stale == 0 && !c.LateTags {
+		r.streak = new(streak)
+	}
+	return r
 }
 
 // A read is one call in progress.
@@ -55,6 +62,8 @@ type read struct {
 	began store.Tick
 	// gaveUp says that the error is from waiting, and not the source's.
 	gaveUp bool
+	// unfetched says that Redis has not been asked yet.
+	unfetched bool
 }
 
 // Read gives each slot's value to call.Caller, from the cache or from the source.
@@ -70,7 +79,11 @@ func (r *Reader) Read(ctx context.Context, m *mode.Mode, call *store.Call, slots
 	}
 
 	missing := slots
-	if call.Purpose != store.Force {
+	if r.streak != nil && call.Purpose == store.Miss {
+		rd.unfetched = r.streak.cold()
+		defer func() { r.streak.note(slots[0].Found == store.Nowhere && !call.Unreached) }()
+	}
+	if call.Purpose != store.Force && !rd.unfetched {
 		r.Fetch(call, slots)
 		if missing = store.Missing(slots); len(missing) == 0 {
 			return nil

@@ -107,7 +107,6 @@ func (c *connection) send(how call, scripts [][]op) (results []any, err error) {
 
 func evalAll(ctx context.Context, client redis.UniversalClient, scripts [][]op, command, body string) ([]*redis.Cmd, error) {
 	cmds := make([]*redis.Cmd, len(scripts))
-	pipe := client.Pipeline()
 	for i, ops := range scripts {
 		args := append(make([]any, 0, 4+6*len(ops)), command, body, len(ops))
 		for _, o := range ops {
@@ -119,7 +118,13 @@ func evalAll(ctx context.Context, client redis.UniversalClient, scripts [][]op, 
 		}
 		cmds[i] = redis.NewCmd(ctx, args...)
 		cmds[i].SetFirstKeyPos(3)
-		_ = pipe.Process(ctx, cmds[i]) // only queues it
+	}
+	if len(cmds) == 1 {
+		return cmds, client.Process(ctx, cmds[0])
+	}
+	pipe := client.Pipeline()
+	for _, cmd := range cmds {
+		_ = pipe.Process(ctx, cmd) // only queues it
 	}
 	_, err := pipe.Exec(ctx)
 	return cmds, err
