@@ -6,8 +6,9 @@ LINTER := bin/golangci-lint-$(LINTER_VERSION)/bin/golangci-lint
 LINT := "$(CURDIR)/$(LINTER)" run --allow-parallel-runners
 
 # Compiling is most of the time of a first run. So the tests, the go commands that they run and the
-# linter share one set of flags, which leave out inlining and debug information.
-EACH_MODULE := GOFLAGS="-race -trimpath '-gcflags=all=-l -dwarf=false' '-ldflags=-s -w'" scripts/each-module.sh
+# linter share one set of flags, which leave out inlining and debug information. With -race in
+# them, lint needs a C compiler too.
+EACH_MODULE := GOFLAGS="$(GOFLAGS) -race -trimpath '-gcflags=all=-l -dwarf=false' '-ldflags=-s -w'" scripts/each-module.sh
 
 .PHONY: demo test lint staticcheck cross bench shop soak fuzz redis
 
@@ -50,7 +51,7 @@ redis:
 # conda-forge's build takes seconds to install, and building one takes minutes.
 $(LINTER):
 	if command -v micromamba >/dev/null; then \
-		micromamba create -qy -p "$(LINTER_DIR)" -c conda-forge golangci-lint=$(LINTER_VERSION); \
+		micromamba create -qy -p "$(LINTER_DIR)" --override-channels -c conda-forge golangci-lint=$(LINTER_VERSION); \
 	else \
 		GOBIN="$(LINTER_DIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION); \
 	fi

@@ -45,6 +45,9 @@ func New(opts Options) (*Manager, error) {
 		}
 	}
 	e, err := engine.New(config, conn)
+	if err != nil && conn != nil {
+		conn.Close()
+	}
 	return (*Manager)(e), err
 }
 

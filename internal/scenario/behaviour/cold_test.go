@@ -1,6 +1,10 @@
 package behaviour
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/cachegen/cachegen/internal/redistest"
+)
 
 // chill makes the reader miss often enough in a row that it expects to miss again.
 func (s *site) chill(get getter) {
@@ -25,6 +29,20 @@ func TestAColdCacheSavesARoundTrip(t *testing.T) {
 	s.miss(n.peer().users.Get, 2, "old")
 	trips("a hit among misses", 1, s.hit, 2)
 	trips("a miss after a hit", 3, s.miss, 3)
+}
+
+// Its wait would otherwise begin before Redis had answered anyone, or failed to.
+func TestAColdCacheWithABoundedWaitAsksRedisFirst(t *testing.T) {
+	t.Parallel()
+	s := onRedis(t)
+	n, proxy := s.proxied()
+	s.chill(n.variants.Failing)
+	hold := proxy.Hold(redistest.Containing(s.key("failing:1")))
+	slowed := ask(bg, n.variants.Failing, 1)
+	receive(s, hold.Reached)
+	s.miss(n.variants.Failing, 1, "old") // and not ErrBusy, behind a call that has no answer from Redis
+	hold.Release()
+	s.answer("old", slowed)
 }
 
 func TestAColdCacheTakesAnEntryRatherThanWaitForALoad(t *testing.T) {

@@ -46,8 +46,9 @@ func New(c *store.Cache, method Method, loads *Loads) *Reader {
 		locks:        (rw || c.Sync == policy.Lock && c.Shared) && !method.Batch,
 		holderStores: rw,
 	}
-	// Otherwise something comes between fetch and claim: a lock, the back-off, or a log position.
-	if c.Shared && !method.Batch && !r.locks && c.Stale == 0 && !c.LateTags {
+	// Otherwise something comes between fetch and claim: a lock, the back-off, a log position, or the
+	// start of a bounded wait, which a slow Redis must not use up.
+	if c.Shared && !method.Batch && !r.locks && c.Stale == 0 && !c.LateTags && c.Wait == policy.Forever {
 		r.streak = new(streak)
 	}
 	return r
