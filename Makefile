@@ -8,7 +8,7 @@ LINT := "$(CURDIR)/$(LINTER)" run --allow-parallel-runners
 # Compiling is most of the time of a first run. So the tests, the go commands that they run and the
 # linter share one set of flags, which leave out inlining and debug information. With -race in
 # them, lint needs a C compiler too.
-EACH_MODULE := GOFLAGS="$(GOFLAGS) -race -trimpath '-gcflags=all=-l -dwarf=false' '-ldflags=-s -w'" scripts/each-module.sh
+EACH_MODULE := GOFLAGS="$(GOFLAGS) -race '-gcflags=all=-l -dwarf=false' '-ldflags=-s -w'" scripts/each-module.sh
 
 .PHONY: demo test lint staticcheck cross bench shop soak fuzz redis
 
@@ -17,7 +17,7 @@ demo:
 
 # Vetting is left to lint, so that it is done once.
 test: redis
-	CACHEGEN_REQUIRE_REDIS=1 $(EACH_MODULE) go test -vet=off ./...
+	CACHEGEN_REQUIRE_REDIS=1 $(EACH_MODULE) go test -vet=off $(TESTFLAGS) ./...
 
 lint: $(LINTER)
 	$(EACH_MODULE) go build -o /dev/null ./...

@@ -8,12 +8,13 @@ import (
 )
 
 // The user has a module cache of their own, so the real one never sees the test's release. The build
-// cache is the real one, and under -trimpath it serves a library whichever directory that is in.
+// cache is the real one, but goes by directory. So both routes use the same directories, and the
+// second compiles nothing.
 func TestInstall(t *testing.T) {
 	t.Parallel()
 	proxy, repo := publish(t)
 	libraries := librariesProxy(t)
-	goFlags := os.Getenv("GOFLAGS") + " -trimpath -modcacherw -buildvcs=false"
+	goFlags := os.Getenv("GOFLAGS") + " -modcacherw -buildvcs=false"
 	home := t.TempDir()
 	modules, bin, dir := filepath.Join(home, "modules"), filepath.Join(home, "bin"), filepath.Join(home, "user")
 	offline := shell{dir: dir, env: plainGit}.with(

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"testing"
 
@@ -72,7 +73,7 @@ func serverAt(addr string) topology {
 
 func clusterOf(c *redistest.Cluster) topology {
 	return topology{c.Addrs, func(dial redistest.Dialer) redis.UniversalClient {
-		return redis.NewClusterClient(&redis.ClusterOptions{Addrs: c.Addrs, Dialer: dial})
+		return redis.NewClusterClient(&redis.ClusterOptions{Addrs: slices.Clone(c.Addrs), Dialer: dial})
 	}}
 }
 
