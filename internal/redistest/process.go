@@ -53,9 +53,9 @@ func (p *process) run(readyLine string, ready chan<- error) {
 	giveUp := time.AfterFunc(patience, func() { _ = p.cmd.Process.Kill() })
 	err = awaitLine(log, readyLine)
 	giveUp.Stop()
-	ready <- err
 	// A full pipe would block the server. Wait closes the pipe, which ends the copy.
 	go func() { _, _ = io.Copy(io.Discard, log) }()
+	ready <- err // last, or a test that looks for leaks could take that goroutine for one
 	_ = p.cmd.Wait()
 }
 
