@@ -57,7 +57,8 @@ func (c *Cluster) form(replicated bool, node recipe) error {
 			return err
 		}
 		c.Masters = append(c.Masters, master)
-		c.Addrs = append(c.Addrs, master.Addr)
+		// A Cluster client appends to the slice that it is given. With no room, it makes its own.
+		c.Addrs = slices.Clip(append(c.Addrs, master.Addr))
 		if replicated {
 			replica, err := launch(node)
 			if err != nil {
@@ -140,7 +141,7 @@ func (c *Cluster) Client() *redis.ClusterClient { return c.ClientVia(nil) }
 
 // ClientVia is Client with a dialer, such as [Proxy.Dial].
 func (c *Cluster) ClientVia(dial Dialer) *redis.ClusterClient {
-	client := redis.NewClusterClient(&redis.ClusterOptions{Addrs: slices.Clone(c.Addrs), Dialer: dial})
+	client := redis.NewClusterClient(&redis.ClusterOptions{Addrs: c.Addrs, Dialer: dial})
 	c.clients.add(client)
 	return client
 }

@@ -61,7 +61,7 @@ func sequence(from, n int) []int {
 func TestClusterReadsAreEvenAndNeverFromAReplica(t *testing.T) {
 	c := sharedCluster.get(t)
 	w := newWorld(t, clusterOf(c))
-	client := redis.NewClusterClient(&redis.ClusterOptions{Addrs: slices.Clone(c.Addrs), ReadOnly: true, RouteRandomly: true})
+	client := redis.NewClusterClient(&redis.ClusterOptions{Addrs: c.Addrs, ReadOnly: true, RouteRandomly: true})
 	defer func() { _ = client.Close() }()
 	ids := sequence(0, 600)
 	must(w.node().strict.GetMany(bg, ids))

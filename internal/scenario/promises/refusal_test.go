@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -34,7 +33,7 @@ func (w *world) allow(servers []*redistest.Server, rules string) {
 }
 
 func (w *world) asUser() option {
-	client := redis.NewUniversalClient(&redis.UniversalOptions{Addrs: slices.Clone(w.addrs), Username: w.prefix, Password: "word"})
+	client := redis.NewUniversalClient(&redis.UniversalOptions{Addrs: w.addrs, Username: w.prefix, Password: "word"})
 	w.tb.Cleanup(func() { _ = client.Close() })
 	return using(client)
 }

@@ -4,7 +4,6 @@ import (
 	"flag"
 	"os"
 	"os/exec"
-	"slices"
 	"sync"
 	"testing"
 
@@ -73,7 +72,7 @@ func serverAt(addr string) topology {
 
 func clusterOf(c *redistest.Cluster) topology {
 	return topology{c.Addrs, func(dial redistest.Dialer) redis.UniversalClient {
-		return redis.NewClusterClient(&redis.ClusterOptions{Addrs: slices.Clone(c.Addrs), Dialer: dial})
+		return redis.NewClusterClient(&redis.ClusterOptions{Addrs: c.Addrs, Dialer: dial})
 	}}
 }
 
