@@ -3,10 +3,8 @@ package model
 import (
 	"fmt"
 	"go/constant"
-	"go/scanner"
 	"go/token"
 	"go/types"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -210,75 +208,6 @@ func fitsConstant(v constant.Value, t types.Type) bool {
 	}
 	_, err := types.Eval(token.NewFileSet(), nil, token.NoPos, fmt.Sprintf("%s(%s)", t.Underlying(), v.ExactString()))
 	return err == nil
-}
-
-// testsNil matches the layout of a test that is true, whatever else it says, for a nil result.
-var testsNil = regexp.MustCompile(`^(result==nil|nil==result)($|\|\|)|\|\|(result==nil|nil==result)$`)
-
-// layout returns the text of the expressions that decide where an entry is filed. It does not
-// depend on spacing, or on the names of parameters, results, constants and imports.
-func layout(scope *Expr, key []*Expr, tags []*Tag) string {
-	var order []Var
-	list := func(exprs ...*Expr) string {
-		texts := make([]string, len(exprs))
-		for i, e := range exprs {
-			if e.Const != nil {
-				texts[i] = e.Const.ExactString()
-				continue
-			}
-			for _, p := range e.Pieces {
-				if kind := p.Var.Kind; (kind == ParamVar || kind == ItVar) && !slices.Contains(order, p.Var) {
-					order = append(order, p.Var)
-				}
-				texts[i] += layoutPiece(p, slices.Index(order, p.Var)+1)
-			}
-		}
-		return strings.Join(texts, ", ")
-	}
-	text := list(key...)
-	if scope != nil {
-		text += " scope=" + list(scope)
-	}
-	for _, tag := range tags {
-		text += fmt.Sprintf(" tag=%s(%s)", tag.Kind, list(tag.Parts...))
-	}
-	return strings.TrimSpace(text)
-}
-
-func layoutPiece(p Piece, number int) string {
-	switch {
-	case number > 0:
-		return fmt.Sprint("$", number)
-	case p.Var.Kind == ContextVar:
-		return "ctx"
-	case p.Var.Kind == ErrVar:
-		return "err"
-	case p.Var.Kind == ResultVar && p.Var.Index == 0:
-		return "result"
-	case p.Var.Kind == ResultVar:
-		return fmt.Sprint("result", p.Var.Index+1)
-	case p.Object != nil && p.Object.Pkg() != nil:
-		return p.Object.Pkg().Name() + "." + p.Object.Name()
-	case p.Object != nil:
-		return p.Object.Name()
-	case p.Type != nil:
-		return types.TypeString(p.Type, (*types.Package).Name)
-	}
-	var s scanner.Scanner
-	s.Init(token.NewFileSet().AddFile("", -1, len(p.Text)), []byte(p.Text), nil, 0)
-	text := ""
-	for {
-		switch _, tok, lit := s.Scan(); {
-		case tok == token.EOF:
-			return text
-		case tok.IsKeyword():
-			text += lit + " "
-		case tok.IsLiteral():
-			text += lit
-		case lit != "\n":
-			text += tok.String()
-		}
-	}
 }
 
 // describeKey prints the shape of a key for a message.

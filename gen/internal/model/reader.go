@@ -2,6 +2,7 @@ package model
 
 import (
 	"go/types"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -79,7 +80,7 @@ func (r *Reader) buildEntries(s *settings, before view) bool {
 			r.Tags, tagsOK = append(r.Tags, tag), tagsOK && ok
 		}
 	}
-	r.Layout = layout(r.Scope, r.Key, r.Tags)
+	r.Layout = r.layout()
 	r.checkNotFound()
 	r.checkUnless()
 	r.checkStorage()
@@ -210,12 +211,15 @@ func (r *Reader) checkNotFound() {
 	}
 }
 
+// testsNil matches the layout of a test that is true, whatever else it says, for a nil result.
+var testsNil = regexp.MustCompile(`^(result==nil|nil==result)($|\|\|)|\|\|(result==nil|nil==result)$`)
+
 // checkUnless refuses Spring's way to keep nulls out, which here would never be evaluated for one.
 func (r *Reader) checkUnless() {
 	if r.Unless == nil || len(r.Values) == 0 || !CanBeNull(r.Values[0]) || r.Null == Off {
 		return
 	}
-	if testsNil.MatchString(layout(nil, []*Expr{r.Unless}, nil)) {
+	if testsNil.MatchString(canonical(r.Unless)) {
 		r.site.errorf(r.Unless.Pos, "unless is skipped for a nil result, which is cached as null; write null=off to keep nulls out, or else remove the test for nil")
 	}
 }
