@@ -9,9 +9,9 @@ linters:
     - nolintlint
     - revive
     - unconvert
+    - unparam
   disable:
     - govet # make lint runs go vet itself
-    - staticcheck # see make staticcheck
   settings:
     nolintlint:
       require-explanation: true

@@ -1,32 +1,70 @@
+# docs/testing.md says what each target is for.
+
 FUZZTIME ?= 5m
 
 LINTER_VERSION := 2.12.2
-LINTER_DIR := $(CURDIR)/bin/golangci-lint-$(LINTER_VERSION)
 LINTER := bin/golangci-lint-$(LINTER_VERSION)/bin/golangci-lint
-LINT := "$(CURDIR)/$(LINTER)" run --allow-parallel-runners
+
+NEWEST_GO := go1.27.5
+NEWEST_REDIS := redis-server-8.8.0
+VALKEY := valkey-server-9.1.0
 
 # Compiling is most of the time of a first run. So the tests, the go commands that they run and the
 # linter share one set of flags, which leave out inlining and debug information. With -race in
 # them, lint needs a C compiler too.
-EACH_MODULE := GOFLAGS="$(GOFLAGS) -race '-gcflags=all=-l -dwarf=false' '-ldflags=-s -w'" scripts/each-module.sh
+RACE := GOFLAGS="$(GOFLAGS) -race '-gcflags=all=-l -dwarf=false' '-ldflags=-s -w'"
 
-.PHONY: demo test lint staticcheck cross bench shop soak fuzz redis
+# Without this, every program built with -race sleeps for a second as it ends.
+export GORACE := atexit_sleep_ms=0 $(GORACE)
+export CACHEGEN_REQUIRE_REDIS := 1
+
+# Vetting is left to lint, so that it is done once.
+TEST := -vet=off -timeout=30m $(TESTFLAGS)
+
+# The packages of the root module whose tests start a server.
+REDIS_TESTS ?= $$(go list -test -f '{{.ForTest}} {{.Imports}}' ./... | awk '/^[^ ].*\/internal\/redistest[] ]/ {print $$1}' | sort -u)
+
+.PHONY: demo quick test lint newest servers valkey newest-redis fleet soak fuzz cross bench shop tidy redis
 
 demo:
 	cd examples/quickstart && go generate && go run .
 
-# Vetting is left to lint, so that it is done once.
+quick: redis
+	go test -short $(TESTFLAGS) ./...
+
 test: redis
-	CACHEGEN_REQUIRE_REDIS=1 $(EACH_MODULE) go test -vet=off $(TESTFLAGS) ./...
+	$(RACE) scripts/each-module.sh go test $(TEST) ./...
 
 lint: $(LINTER)
-	$(EACH_MODULE) go build -o /dev/null ./...
-	$(EACH_MODULE) go vet ./...
-	$(EACH_MODULE) $(LINT) ./...
+	$(RACE) scripts/each-module.sh go build -o /dev/null ./...
+	$(RACE) scripts/each-module.sh go vet ./...
+	$(RACE) scripts/each-module.sh "$(CURDIR)/$(LINTER)" run --allow-parallel-runners ./...
 
-# These two analyse every dependency as well, which takes minutes.
-staticcheck: $(LINTER)
-	$(EACH_MODULE) $(LINT) --enable-only staticcheck,unparam ./...
+# The tests that -short leaves out build programs with go.mod's versions, so they would show nothing new.
+# The last line fails if go.mod's x/tools cannot read what the newest Go compiles.
+newest: redis
+	$(RACE) scripts/with-newest.sh test -short $(TEST) ./...
+	GOTOOLCHAIN=$(NEWEST_GO) go run ./cmd/cachegen -check ./examples/manual
+
+servers: valkey newest-redis
+
+valkey: bin/$(VALKEY)/bin/redis-server
+newest-redis: bin/$(NEWEST_REDIS)/bin/redis-server
+
+# go test does not know that the server has changed, so -count=1.
+valkey newest-redis:
+	$< --version
+	PATH="$(CURDIR)/$(<D):$$PATH" $(RACE) go test -count=1 $(TEST) $(REDIS_TESTS)
+
+# Without -race, and one test at a time, since it checks bounds on time.
+fleet: redis
+	go test -count=1 -parallel=1 -timeout=30m -v $(TESTFLAGS) ./internal/scenario/lifetimes -full
+
+soak: redis
+	cd internal/history && go run ./soak
+
+fuzz:
+	scripts/fuzz.sh $(FUZZTIME)
 
 # The last line needs a machine that runs 32-bit programs.
 cross:
@@ -39,11 +77,8 @@ bench: redis
 shop: redis
 	cd examples/shop && go run ./drill
 
-soak: redis
-	go run ./internal/history/soak
-
-fuzz:
-	scripts/fuzz.sh $(FUZZTIME)
+tidy:
+	scripts/each-module.sh go mod tidy
 
 redis:
 	@scripts/ensure-redis.sh
@@ -51,7 +86,15 @@ redis:
 # conda-forge's build takes seconds to install, and building one takes minutes.
 $(LINTER):
 	if command -v micromamba >/dev/null; then \
-		micromamba create -qy -p "$(LINTER_DIR)" --override-channels -c conda-forge golangci-lint=$(LINTER_VERSION); \
+		scripts/from-conda.sh golangci-lint-$(LINTER_VERSION); \
 	else \
-		GOBIN="$(LINTER_DIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION); \
+		GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION); \
 	fi
+
+bin/$(NEWEST_REDIS)/bin/redis-server:
+	scripts/from-conda.sh $(NEWEST_REDIS)
+
+# The tests start whatever is called redis-server.
+bin/$(VALKEY)/bin/redis-server:
+	scripts/from-conda.sh $(VALKEY)
+	ln -sf valkey-server $@

@@ -11,6 +11,9 @@ import (
 // cache is the real one, but goes by directory. So both routes use the same directories, and the
 // second compiles nothing.
 func TestInstall(t *testing.T) {
+	if testing.Short() {
+		t.Skip("compiles the product and its libraries again")
+	}
 	t.Parallel()
 	proxy, repo := publish(t)
 	libraries := librariesProxy(t)

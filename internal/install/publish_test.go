@@ -2,6 +2,7 @@ package install
 
 import (
 	"io"
+	"io/fs"
 	"net/url"
 	"os"
 	"os/exec"
@@ -64,26 +65,32 @@ func (f checkoutFile) Path() string                 { return string(f) }
 func (f checkoutFile) Lstat() (os.FileInfo, error)  { return os.Lstat(filepath.Join(root, string(f))) }
 func (f checkoutFile) Open() (io.ReadCloser, error) { return os.Open(filepath.Join(root, string(f))) }
 
+// checkoutFiles leaves out bin, where make installs programs.
+func checkoutFiles(t *testing.T) (files []zip.File) {
+	t.Helper()
+	must(t, fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && (path == "bin" || path == ".git"):
+			return fs.SkipDir
+		case !entry.IsDir() && path != ".git": // a file, in a worktree
+			files = append(files, checkoutFile(path))
+		}
+		return nil
+	}))
+	return files
+}
+
 // publish puts the checkout, as it is now, in a new file proxy and a new git repository.
 func publish(t *testing.T) (proxyURL, gitURL string) {
 	t.Helper()
-	checked, err := zip.CheckDir(root)
-	must(t, err) // a proxy would refuse the module
-	var files []zip.File
-	for _, path := range checked.Valid {
-		rel, err := filepath.Rel(root, path)
-		must(t, err)
-		if rel = filepath.ToSlash(rel); !strings.HasPrefix(rel, "bin/") { // where make puts the linter
-			files = append(files, checkoutFile(rel))
-		}
-	}
-
 	proxy, repo := t.TempDir(), t.TempDir()
 	release, versions := module.Version{Path: modulePath, Version: version}, filepath.Join(proxy, modulePath, "@v")
 	must(t, os.MkdirAll(versions, 0o777))
 	archive, err := os.Create(filepath.Join(versions, version+".zip"))
 	must(t, err)
-	must(t, zip.Create(archive, release, files))
+	must(t, zip.Create(archive, release, checkoutFiles(t))) // fails where a proxy would refuse the module
 	must(t, archive.Close())
 	must(t, zip.Unzip(repo, release, archive.Name()))
 	mod, err := os.ReadFile(filepath.Join(repo, "go.mod"))
