@@ -87,9 +87,14 @@ func (s *Sentinel) Client() *redis.Client { return s.ClientVia(nil) }
 
 // ClientVia is Client with a dialer, such as [Proxy.Dial].
 func (s *Sentinel) ClientVia(dial Dialer) *redis.Client {
-	client := redis.NewFailoverClient(&redis.FailoverOptions{MasterName: MasterName, SentinelAddrs: []string{s.Addr}, Dialer: dial})
+	client := redis.NewFailoverClient(s.Options(dial))
 	s.clients.add(client)
 	return client
+}
+
+// Options returns new options for a failover client. The dialer may be nil.
+func (s *Sentinel) Options(dial Dialer) *redis.FailoverOptions {
+	return &redis.FailoverOptions{MasterName: MasterName, SentinelAddrs: []string{s.Addr}, Dialer: dial}
 }
 
 // Failover asks the sentinel to swap the roles. It returns when the new master

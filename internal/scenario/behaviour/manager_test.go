@@ -13,6 +13,7 @@ import (
 
 	"github.com/cachegen/cachegen/internal/redistest"
 	"github.com/cachegen/cachegen/internal/scenario/behaviour/elsewhere"
+	"github.com/cachegen/cachegen/internal/scenario/harness"
 	"github.com/cachegen/cachegen/runtime/cache"
 )
 
@@ -23,102 +24,102 @@ func TestNonsenseInOptionsNamesTheField(t *testing.T) {
 		"LocalObjects": {LocalObjects: -1}, "MaxValueBytes": {MaxValueBytes: -1}, "Prefix": {Prefix: "{a}"},
 		"Redis": {Redis: (*redis.Client)(nil), Prefix: "a"}, "Caches": {Caches: map[string]cache.Override{"a": {TTL: -1}}},
 	} {
-		inProcess(t).mentions(errorOf(cache.New(o)), "Options."+field)
+		inProcess(t).Mentions(harness.ErrorOf(cache.New(o)), "Options."+field)
 	}
 }
 
 func TestTheConstructorRefusesAConflict(t *testing.T) {
-	eachTier(t, func(s *site, n *node) {
-		s.mentions(errorOf(elsewhere.NewCachedLater(later{}, n.Manager)), `"plain"`, "Variants.Plain", "Later.Plain")
-		s.mentions(errorOf(elsewhere.NewCachedSlower(s.db, n.Manager)), `"text"`, "ttl")
-		must(elsewhere.NewCachedSlower(s.db, n.Manager, cache.ForSource("other")))
-		must(elsewhere.NewCachedBeside(s.db, n.Manager))
-		must(NewCachedStore[int](struct{ Store[int] }{}, n.Manager, "a"))
-		s.mentions(errorOf(NewCachedStore[bool](struct{ Store[bool] }{}, n.Manager, "a")), "int", "bool")
-		must(NewCachedStore[bool](struct{ Store[bool] }{}, n.Manager, "b"))
+	eachTier(t, func(w *world, n *node) {
+		w.Mentions(harness.ErrorOf(elsewhere.NewCachedLater(later{}, n.Manager)), `"plain"`, "Variants.Plain", "Later.Plain")
+		w.Mentions(harness.ErrorOf(elsewhere.NewCachedSlower(w.db, n.Manager)), `"text"`, "ttl")
+		harness.Must(elsewhere.NewCachedSlower(w.db, n.Manager, cache.ForSource("other")))
+		harness.Must(elsewhere.NewCachedBeside(w.db, n.Manager))
+		harness.Must(NewCachedStore[int](struct{ Store[int] }{}, n.Manager, "a"))
+		w.Mentions(harness.ErrorOf(NewCachedStore[bool](struct{ Store[bool] }{}, n.Manager, "a")), "int", "bool")
+		harness.Must(NewCachedStore[bool](struct{ Store[bool] }{}, n.Manager, "b"))
 	})
 }
 
 func TestReadsCallThroughAndWritesStillEvict(t *testing.T) {
 	t.Parallel()
-	for _, off := range []func(*site) *node{
-		func(s *site) *node { return s.start(func(o *cache.Options) { o.Disabled = true }) },
-		func(s *site) *node {
-			return s.start(func(o *cache.Options) { o.Caches = map[string]cache.Override{"users": {Disabled: true}} })
+	for _, off := range []func(*world) *node{
+		func(w *world) *node { return w.start(func(o *cache.Options) { o.Disabled = true }) },
+		func(w *world) *node {
+			return w.start(func(o *cache.Options) { o.Caches = map[string]cache.Override{"users": {Disabled: true}} })
 		},
-		func(s *site) *node { n := s.start(); s.ok(n.Close()); s.ok(n.Close()); return n },
+		func(w *world) *node { n := w.start(); w.ok(n.Close()); w.ok(n.Close()); return n },
 	} {
-		s := onRedis(t)
-		on, n := s.start(), off(s)
-		s.warm(on.users.Get, n.users.Get, single(n.users.GetMany))
-		must(n.users.Save(bg, row(1, "new")))
-		s.miss(on.peer().users.Get, 1, "new")
+		w := onRedis(t)
+		on, n := w.start(), off(w)
+		w.warm(on.users.Get, n.users.Get, single(n.users.GetMany))
+		harness.Must(n.users.Save(bg, row(1, "new")))
+		w.miss(on.peer().users.Get, 1, "new")
 	}
 }
 
 func TestCloseLeavesNoGoroutine(t *testing.T) {
-	for _, s := range []*site{inProcess(t), onRedis(t)} {
+	for _, w := range []*world{inProcess(t), onRedis(t)} {
 		before := goleak.IgnoreCurrent()
-		n := s.start()
-		s.warm(n.variants.Locked, n.variants.Shared, n.variants.Refreshed, n.tagged.Get)
-		slow, resume := s.lead(bg, n.variants.Locked, 7)
-		s.ok(n.Close())
+		n := w.start()
+		w.warm(n.variants.Locked, n.variants.Shared, n.variants.Refreshed, n.tagged.Get)
+		slow, resume := w.lead(bg, n.variants.Locked, 7)
+		w.ok(n.Close())
 		resume()
-		s.answer("nil", slow)
-		s.miss(n.variants.Locked, 1, "old")
-		must(n.users.Save(bg, row(1, "new")))
+		w.answer("nil", slow)
+		w.miss(n.variants.Locked, 1, "old")
+		harness.Must(n.users.Save(bg, row(1, "new")))
 		goleak.VerifyNone(t, before)
 	}
 }
 
 func TestAPoolOfOneSurvivesCancelledCallers(t *testing.T) {
 	t.Parallel()
-	s := onRedis(t)
-	proxy := redistest.StartProxy(t, server.Addr)
+	w := onRedis(t)
+	proxy := w.StartProxy()
 	small := redis.NewClient(&redis.Options{Addr: proxy.Addr, PoolSize: 1})
 	t.Cleanup(func() { small.Close() })
-	n := s.start(via(small))
+	n := w.start(harness.Using(small))
 	ctx, cancel := context.WithCancel(bg)
 	hold := proxy.Hold(redistest.Containing("users:1"))
 	first := ask(ctx, n.users.Get, 1)
-	receive(s, hold.Reached)
+	w.Await("the command is held", hold.Reached)
 	cancel()
 	hold.Release()
-	receive(s, first)
-	s.warm(n.variants.Locked)
-	s.hit(n.peer().variants.Locked, 1, "old")
+	harness.Receive(w, "the call returns", first)
+	w.warm(n.variants.Locked)
+	w.hit(n.peer().variants.Locked, 1, "old")
 	n.saw(cache.EventRedisError, 0)
 }
 
 func TestEndlessPutsStayUnderTheCap(t *testing.T) {
 	t.Parallel()
-	s := inProcess(t)
-	n := s.start(func(o *cache.Options) { o.LocalBytes = 2 << 20 })
+	w := inProcess(t)
+	n := w.start(func(o *cache.Options) { o.LocalBytes = 2 << 20 })
 	for i := range 16 {
-		users, name := must(NewCachedUsers(s.db, n.Manager, cache.ForSource(fmt.Sprint(i)))), strings.Repeat("x", 8<<10)
+		users, name := harness.Must(NewCachedUsers(w.db, n.Manager, cache.ForSource(fmt.Sprint(i)))), strings.Repeat("x", 8<<10)
 		for range 100 {
-			must(users.Save(bg, row(1, name)))
+			harness.Must(users.Save(bg, row(1, name)))
 		}
-		s.hit(users.Get, 1, name)
+		w.hit(users.Get, 1, name)
 	}
-	equal(s, "under the cap", n.Health().LocalBytes <= 2<<20, true)
+	harness.Equal(w, "under the cap", n.Health().LocalBytes <= 2<<20, true)
 }
 
 func TestReloadsAreReported(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := inProcess(t)
-		n := s.start()
+		w := inProcess(t)
+		n := w.start()
 		for _, age := range []time.Duration{0, time.Minute, time.Minute, time.Hour} {
 			time.Sleep(age)
-			must(n.variants.Refreshed(bg, 1))
+			harness.Must(n.variants.Refreshed(bg, 1))
 			synctest.Wait()
-			if n.seen(cache.EventRefresh) > 0 {
-				s.db.queried.fail(errDown)
+			if n.Count(cache.EventRefresh) > 0 {
+				w.db.AfterLoad.FailOnce(errDown)
 			}
 		}
 		for _, kind := range []cache.EventKind{cache.EventRefresh, cache.EventRefreshError, cache.EventStaleHit} {
 			n.saw(kind, 1)
 		}
-		equal(s, "a warning is logged", strings.Contains(n.logged(), "level=WARN"), true)
+		harness.Equal(w, "a warning is logged", strings.Contains(n.Logged(), "level=WARN"), true)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/cachegen/cachegen/internal/redistest"
+	"github.com/cachegen/cachegen/internal/scenario/harness"
 	"github.com/cachegen/cachegen/runtime/cache"
 )
 
@@ -31,7 +32,7 @@ type rivalry struct {
 
 func rivalries() map[string]rivalry {
 	get := func(n *node) getter { return n.users.Get }
-	save := func(n *node, u *User) error { return errorOf(n.users.Save(bg, u)) }
+	save := func(n *node, u *User) error { return harness.ErrorOf(n.users.Save(bg, u)) }
 	insert := func(n *node, u *User) error { return n.users.Insert(bg, u) }
 	byOrg := func(n *node, u *User) error { return n.tagged.InsertAll(bg, []*User{u}) }
 	scoped := func(n *node) getter { return with(tenant("ann"), n.scoped.Get) }
@@ -40,7 +41,7 @@ func rivalries() map[string]rivalry {
 		"evict": {get, insert},
 		"all":   {get, func(n *node, u *User) error { return n.users.Import(bg, u) }},
 		"by hand": {get, func(n *node, u *User) error {
-			n.site.db.set(u)
+			n.world.db.set(u)
 			return n.Evict(bg, cache.Key("users", u.ID))
 		}},
 		"forced read":             {func(n *node) getter { return forcedOnce(n.users.Get) }, insert},
@@ -53,7 +54,7 @@ func rivalries() map[string]rivalry {
 		"tag in no scope":         {scoped, func(n *node, u *User) error { return n.scoped.Update(bg, u) }},
 		"immutable": {
 			func(n *node) getter { return n.variants.Shared },
-			func(n *node, u *User) error { return errorOf(n.variants.Save(bg, u)) },
+			func(n *node, u *User) error { return harness.ErrorOf(n.variants.Save(bg, u)) },
 		},
 	}
 }
@@ -69,14 +70,14 @@ func forcedOnce(get getter) getter {
 }
 
 func TestAPausedReadCannotUndoAWrite(t *testing.T) {
-	eachCase(t, rivalries(), func(s *site, n *node, r rivalry) {
+	eachCase(t, rivalries(), func(w *world, n *node, r rivalry) {
 		get := r.read(n)
-		slow, resume := s.lead(bg, get, 1)
-		s.ok(r.write(n, row(1, "new")))
+		slow, resume := w.lead(bg, get, 1)
+		w.ok(r.write(n, row(1, "new")))
 		resume()
-		s.answer("old", slow)
+		w.answer("old", slow)
 		n.saw(cache.EventSuperseded, 1)
-		s.answer("new", ask(bg, r.read(n.peer()), 1), ask(bg, get, 1))
+		w.answer("new", ask(bg, r.read(n.peer()), 1), ask(bg, get, 1))
 	})
 }
 
@@ -85,26 +86,26 @@ func TestAPausedReadCannotUndoAnotherProcesssWrite(t *testing.T) {
 	for name, r := range rivalries() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := onRedis(t)
-			reader, writer := s.start(), s.start()
+			w := onRedis(t)
+			reader, writer := w.start(), w.start()
 			get := r.read(reader)
-			slow, resume := s.lead(bg, get, 1)
-			s.ok(r.write(writer, row(1, "new")))
+			slow, resume := w.lead(bg, get, 1)
+			w.ok(r.write(writer, row(1, "new")))
 			resume()
-			s.answer("old", slow)
-			equal(s, "the reader's row", describe(get(bg, 1)), "new")
-			equal(s, "the writer's row", describe(r.read(writer)(bg, 1)), "new")
+			w.answer("old", slow)
+			harness.Equal(w, "the reader's row", describe(get(bg, 1)), "new")
+			harness.Equal(w, "the writer's row", describe(r.read(writer)(bg, 1)), "new")
 		})
 	}
 }
 
 func TestAWriteReachesOtherProcessesCopies(t *testing.T) {
-	eachCase(t, rivalries(), func(s *site, n *node, r rivalry) {
+	eachCase(t, rivalries(), func(w *world, n *node, r rivalry) {
 		get := r.read(n)
-		s.miss(get, 1, "old")
-		s.hit(get, 1, "old")
-		s.ok(r.write(n.peer(), row(1, "new")))
-		s.eventually("the new row", func() bool { return describe(get(bg, 1)) == "new" })
+		w.miss(get, 1, "old")
+		w.hit(get, 1, "old")
+		w.ok(r.write(n.peer(), row(1, "new")))
+		w.Eventually("the new row", func() bool { return describe(get(bg, 1)) == "new" })
 	})
 }
 
@@ -117,61 +118,61 @@ func TestAPausedNullCannotUndoAnInsert(t *testing.T) {
 		"nil":      {nil, func(n *node) getter { return n.users.Get }},
 		"notfound": {ErrNone, func(n *node) getter { return n.users.Get }},
 		"batch":    {nil, func(n *node) getter { return single(n.users.GetMany) }},
-	}, func(s *site, n *node, a absence) {
-		s.db.none = a.none
-		slow, resume := s.lead(bg, a.read(n), 7)
-		s.ok(n.peer().users.Insert(bg, row(7, "new")))
+	}, func(w *world, n *node, a absence) {
+		w.db.none = a.none
+		slow, resume := w.lead(bg, a.read(n), 7)
+		w.ok(n.peer().users.Insert(bg, row(7, "new")))
 		resume()
-		s.answer(describe(nil, a.none), slow)
-		s.miss(a.read(n), 7, "new")
+		w.answer(describe(nil, a.none), slow)
+		w.miss(a.read(n), 7, "new")
 	})
 }
 
 func TestACallerDoesNotJoinALoadOlderThanAWrite(t *testing.T) {
-	eachTier(t, func(s *site, n *node) {
-		slow, resume := s.lead(bg, n.users.Get, 1)
-		s.ok(n.peer().users.Insert(bg, row(1, "new")))
-		later := s.queue(bg, n.users.Get, 1, 5)
+	eachTier(t, func(w *world, n *node) {
+		slow, resume := w.lead(bg, n.users.Get, 1)
+		w.ok(n.peer().users.Insert(bg, row(1, "new")))
+		later := w.queue(bg, n.users.Get, 1, 5)
 		resume()
-		s.answer("old", slow)
-		s.answer("new", later...)
-		equal(s, "loads", s.db.loads.Load(), 2)
+		w.answer("old", slow)
+		w.answer("new", later...)
+		harness.Equal(w, "loads", w.db.Loads(), 2)
 	})
 }
 
 func TestASlowPutCannotUndoALaterWrite(t *testing.T) {
 	eachCase(t, map[string]func(*node, *User) error{
-		"put":                 func(n *node, u *User) error { return errorOf(n.tagged.Save(bg, u)) },
+		"put":                 func(n *node, u *User) error { return harness.ErrorOf(n.tagged.Save(bg, u)) },
 		"tag":                 func(n *node, u *User) error { return n.tagged.Insert(bg, u) },
 		"tag from the result": func(n *node, u *User) error { return n.tagged.InsertAll(bg, []*User{u}) },
-	}, func(s *site, n *node, write func(*node, *User) error) {
-		p := s.pause(&s.db.written)
-		slow := spawn(func() string { return describe(n.tagged.Save(bg, row(1, "first"))) })
-		receive(s, p.reached)
-		s.ok(write(n.peer(), row(1, "second")))
-		p.resume()
-		s.answer("first", slow)
-		n.everywhere(func(n *node) { equal(s, "the row", describe(n.tagged.Get(bg, 1)), "second") })
+	}, func(w *world, n *node, write func(*node, *User) error) {
+		p := w.Hold(&w.db.AfterWrite, 1)
+		slow := harness.Spawn(func() string { return describe(n.tagged.Save(bg, row(1, "first"))) })
+		w.Await("the call reaches the source", p.Reached)
+		w.ok(write(n.peer(), row(1, "second")))
+		p.Release()
+		w.answer("first", slow)
+		n.everywhere(func(n *node) { harness.Equal(w, "the row", describe(n.tagged.Get(bg, 1)), "second") })
 	})
 }
 
 func TestAServiceDoesNotStoreItsRepositorysOutdatedCopy(t *testing.T) {
 	t.Parallel()
-	s := onRedis(t)
-	writer := s.start()
-	deaf, proxy := s.proxied()
-	s.miss(deaf.users.Get, 1, "old")
+	w := onRedis(t)
+	writer := w.start()
+	deaf, proxy := w.proxied()
+	w.miss(deaf.users.Get, 1, "old")
 
 	hold := proxy.Hold(redistest.Containing("xread"))
 	defer hold.Release()
-	s.ok(writer.Evict(bg, cache.All("unrelated"))) // ends the read of the log that is under way
-	receive(s, hold.Reached)
-	s.ok(writer.users.Insert(bg, row(1, "new")))
-	s.hit(deaf.users.Get, 1, "old")
+	w.ok(writer.Evict(bg, cache.All("unrelated"))) // ends the read of the log that is under way
+	w.Await("the command is held", hold.Reached)
+	w.ok(writer.users.Insert(bg, row(1, "new")))
+	w.hit(deaf.users.Get, 1, "old")
 
-	service := must(NewCachedVariants(overRepository{repository: deaf.users}, deaf.Manager))
-	s.miss(service.Plain, 1, "new")
-	s.hit(writer.variants.Plain, 1, "new")
+	service := harness.Must(NewCachedVariants(overRepository{repository: deaf.users}, deaf.Manager))
+	w.miss(service.Plain, 1, "new")
+	w.hit(writer.variants.Plain, 1, "new")
 }
 
 type overRepository struct {

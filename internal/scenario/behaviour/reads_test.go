@@ -7,40 +7,41 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/cachegen/cachegen/internal/scenario/harness"
 	"github.com/cachegen/cachegen/runtime/cache"
 )
 
 func TestForceAndBypass(t *testing.T) {
-	eachTier(t, func(s *site, n *node) {
-		s.warm(n.users.Get)
-		s.db.renameAll("new")
-		s.miss(with(cache.WithBypass(bg), n.users.Get), 1, "new")
-		s.miss(with(cache.WithBypass(bg), single(n.users.GetMany)), 1, "new")
-		s.db.queried.fail(errDown)
-		s.miss(with(cache.WithForce(bg), n.users.Get), 1, errDown.Error())
-		equal(s, "not forced", describe(n.users.GetFresh(bg, 1, false)), "old")
-		s.miss(with(cache.WithForce(bg), n.users.Get), 1, "new")
-		s.miss(with(cache.WithForce(bg), single(n.users.GetMany)), 2, "new")
-		equal(s, "forced", describe(n.users.GetFresh(bg, 3, true)), "new")
+	eachTier(t, func(w *world, n *node) {
+		w.warm(n.users.Get)
+		w.db.renameAll("new")
+		w.miss(with(cache.WithBypass(bg), n.users.Get), 1, "new")
+		w.miss(with(cache.WithBypass(bg), single(n.users.GetMany)), 1, "new")
+		w.db.AfterLoad.FailOnce(errDown)
+		w.miss(with(cache.WithForce(bg), n.users.Get), 1, errDown.Error())
+		harness.Equal(w, "not forced", describe(n.users.GetFresh(bg, 1, false)), "old")
+		w.miss(with(cache.WithForce(bg), n.users.Get), 1, "new")
+		w.miss(with(cache.WithForce(bg), single(n.users.GetMany)), 2, "new")
+		harness.Equal(w, "forced", describe(n.users.GetFresh(bg, 3, true)), "new")
 		n.everywhere(func(n *node) {
-			s.loads(0, func() { equal(s, "rows", list(n.users.GetMany(bg, []int64{1, 2, 3})), "1=new 2=new 3=new") })
+			w.loads(0, func() { harness.Equal(w, "rows", list(n.users.GetMany(bg, []int64{1, 2, 3})), "1=new 2=new 3=new") })
 		})
 	})
 }
 
 func TestNotFound(t *testing.T) {
-	eachTier(t, func(s *site, n *node) {
-		s.db.none = fmt.Errorf("query: %w", ErrNone)
-		s.miss(n.users.Get, 7, s.db.none.Error())
-		s.miss(n.variants.NoNull, 7, s.db.none.Error())
-		s.miss(n.variants.NoNull, 7, s.db.none.Error())
+	eachTier(t, func(w *world, n *node) {
+		w.db.none = fmt.Errorf("query: %w", ErrNone)
+		w.miss(n.users.Get, 7, w.db.none.Error())
+		w.miss(n.variants.NoNull, 7, w.db.none.Error())
+		w.miss(n.variants.NoNull, 7, w.db.none.Error())
 		for _, code := range []int{500, 404} {
-			s.db.none = &StatusError{Code: code}
-			s.miss(n.variants.Coded, 7, "status")
+			w.db.none = &StatusError{Code: code}
+			w.miss(n.variants.Coded, 7, "status")
 		}
 		n.everywhere(func(n *node) {
-			s.hit(n.users.Get, 7, ErrNone.Error())
-			equal[error](s, "the built error", errorOf(n.variants.Coded(bg, 7)), &StatusError{404, 7})
+			w.hit(n.users.Get, 7, ErrNone.Error())
+			harness.Equal[error](w, "the built error", harness.ErrorOf(n.variants.Coded(bg, 7)), &StatusError{404, 7})
 		})
 	})
 }
@@ -68,67 +69,67 @@ func overridden(o *cache.Options) {
 func TestLifetimesInProcess(t *testing.T) {
 	for _, l := range lifetimes {
 		synctest.Test(t, func(t *testing.T) {
-			s := inProcess(t)
-			get := s.start(overridden).bind(l.read)
+			w := inProcess(t)
+			get := w.start(overridden).bind(l.read)
 			name := describe(get(bg, l.id))
 			time.Sleep(l.least - time.Millisecond)
-			s.hit(get, l.id, name)
+			w.hit(get, l.id, name)
 			time.Sleep(l.most - l.least + time.Millisecond)
-			s.miss(get, l.id, name)
+			w.miss(get, l.id, name)
 		})
 	}
 }
 
 func TestLifetimesOnRedis(t *testing.T) {
 	t.Parallel()
-	s := onRedis(t)
-	n := s.start(overridden)
+	w := onRedis(t)
+	n := w.start(overridden)
 	for _, l := range lifetimes {
 		began := time.Now()
-		must(l.read(n.variants, bg, l.id))
-		left := must(client.PTTL(bg, s.key(l.key)).Result())
+		harness.Must(l.read(n.variants, bg, l.id))
+		left := harness.Must(w.Redis.PTTL(bg, w.Key(l.key)).Result())
 		if left > l.most || left < l.least-time.Since(began)-2*time.Millisecond {
 			t.Errorf("%s has %v left, want %v to %v", l.key, left, l.least, l.most)
 		}
 	}
-	s.warm(n.variants.BrieflyLocal)
+	w.warm(n.variants.BrieflyLocal)
 	time.Sleep(210 * time.Millisecond)
-	s.miss(n.variants.Brief, 1, "old") // the local copy ends with the entry
-	s.hit(n.variants.BrieflyLocal, 1, "old")
+	w.miss(n.variants.Brief, 1, "old") // the local copy ends with the entry
+	w.hit(n.variants.BrieflyLocal, 1, "old")
 	n.saw(cache.EventRemoteHit, 1)
 
 	minutes := map[time.Duration]bool{}
 	for id := range int64(20) {
-		s.db.set(row(id+10, ""))
-		must(n.variants.Jittered(bg, id+10))
-		minutes[must(client.PTTL(bg, s.key(fmt.Sprint("jittered:", id+10))).Result())/time.Minute] = true
+		w.db.set(row(id+10, ""))
+		harness.Must(n.variants.Jittered(bg, id+10))
+		minutes[harness.Must(w.Redis.PTTL(bg, w.Key(fmt.Sprint("jittered:", id+10))).Result())/time.Minute] = true
 	}
-	equal(s, "jitter spreads lifetimes", len(minutes) > 3, true)
+	harness.Equal(w, "jitter spreads lifetimes", len(minutes) > 3, true)
 }
 
 func TestTiers(t *testing.T) {
 	t.Parallel()
-	s := onRedis(t)
-	a := s.start()
-	b, proxy := s.proxied()
-	s.warm(a.users.Get, a.variants.RemoteOnly, a.variants.Locked, a.tagged.Get, a.variants.LocalOnly, a.variants.Shared)
+	w := onRedis(t)
+	a := w.start()
+	b, proxy := w.proxied()
+	w.warm(a.users.Get, a.variants.RemoteOnly, a.variants.Locked, a.tagged.Get, a.variants.LocalOnly, a.variants.Shared)
 	trips := func(get getter, counts ...int64) {
-		s.Helper()
+		w.Helper()
 		for _, want := range counts {
 			before := proxy.RoundTrips()
-			s.hit(get, 1, "old")
-			equal(s, "round trips", proxy.RoundTrips()-before, want)
+			w.hit(get, 1, "old")
+			harness.Equal(w, "round trips", proxy.RoundTrips()-before, want)
 		}
 	}
 	trips(b.users.Get, 1, 0)
 	trips(b.variants.Locked, 1, 0)
 	trips(b.variants.RemoteOnly, 1, 1)
 	trips(b.tagged.Get, 2, 0)
-	s.warm(b.variants.LocalOnly)
+	w.warm(b.variants.LocalOnly)
 	trips(b.variants.LocalOnly, 0)
-	equal(s, "immutable hits share a value", must(b.variants.Shared(bg, 2)) == must(b.variants.Shared(context.TODO(), 2)), true)
-	equal(s, "keys under remote=off", len(s.keys("localonly*")), 0)
-	equal(s, "records in the log, which reads add none to", must(client.XLen(bg, s.key("#log")).Result()), 1)
-	must(a.variants.Save(bg, row(1, "new")))
-	s.eventually("the eviction", func() bool { return describe(b.variants.LocalOnly(bg, 1)) == "new" })
+	harness.Equal(w, "immutable hits share a value", harness.Must(b.variants.Shared(bg, 2)) == harness.Must(b.variants.Shared(context.TODO(), 2)), true)
+	harness.Equal(w, "keys under remote=off", len(w.Keys("localonly*")), 0)
+	harness.Equal(w, "records in the log, which reads add none to", harness.Must(w.Redis.XLen(bg, w.LogKey()).Result()), 1)
+	harness.Must(a.variants.Save(bg, row(1, "new")))
+	w.Eventually("the eviction", func() bool { return describe(b.variants.LocalOnly(bg, 1)) == "new" })
 }

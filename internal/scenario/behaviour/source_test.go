@@ -5,51 +5,25 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"google.golang.org/protobuf/types/known/structpb"
+
+	"github.com/cachegen/cachegen/internal/scenario/harness"
 )
 
 // database is the source behind every fixture.
 type database struct {
+	harness.Source
+
 	mu    sync.Mutex
 	rows  map[int64]User
 	asked [][]int64 // by each batch
-
-	loads atomic.Int64
-	// queried runs after a read has its rows, and written after a write has committed.
-	queried, written hook
 
 	// Set these while no call is in progress.
 	none   error                 // what a read of an absent row returns
 	tamper func([]*User) []*User // changes the answer of a batch
 	value  any                   // what Values returns
 	mute   bool                  // writes return no row
-}
-
-type hook struct {
-	f atomic.Pointer[func(context.Context) error]
-}
-
-func (h *hook) always(f func(context.Context) error) { h.f.Store(&f) }
-func (h *hook) off()                                 { h.f.Store(nil) }
-func (h *hook) fail(err error)                       { h.once(func(context.Context) error { return err }) }
-
-func (h *hook) once(f func(context.Context) error) {
-	var used atomic.Bool
-	h.always(func(ctx context.Context) error {
-		if used.Swap(true) {
-			return nil
-		}
-		return f(ctx)
-	})
-}
-
-func (h *hook) run(ctx context.Context) error {
-	if f := h.f.Load(); f != nil {
-		return (*f)(ctx)
-	}
-	return nil
 }
 
 func row(id int64, name string) *User {
@@ -94,11 +68,14 @@ func clone(u User) *User {
 }
 
 func (d *database) Get(ctx context.Context, id int64) (*User, error) {
-	d.loads.Add(1)
-	d.mu.Lock()
-	u, ok := d.rows[id]
-	d.mu.Unlock()
-	if err := d.queried.run(ctx); err != nil {
+	var u User
+	var ok bool
+	err := d.Load(ctx, func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		u, ok = d.rows[id]
+	})
+	if err != nil {
 		return nil, err
 	}
 	if !ok {
@@ -109,17 +86,18 @@ func (d *database) Get(ctx context.Context, id int64) (*User, error) {
 
 // GetMany answers in descending order, and sorts its argument to do so.
 func (d *database) GetMany(ctx context.Context, ids []int64) (found []*User, err error) {
-	d.loads.Add(1)
-	d.mu.Lock()
-	d.asked = append(d.asked, slices.Clone(ids))
-	slices.Sort(ids)
-	for _, id := range slices.Backward(slices.Compact(slices.Clone(ids))) {
-		if u, ok := d.rows[id]; ok {
-			found = append(found, clone(u))
+	err = d.Load(ctx, func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.asked = append(d.asked, slices.Clone(ids))
+		slices.Sort(ids)
+		for _, id := range slices.Backward(slices.Compact(slices.Clone(ids))) {
+			if u, ok := d.rows[id]; ok {
+				found = append(found, clone(u))
+			}
 		}
-	}
-	d.mu.Unlock()
-	if err := d.queried.run(ctx); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
 	if d.tamper != nil {
@@ -141,8 +119,7 @@ func (d *database) GetMap(ctx context.Context, ids []int64) (map[int64]*User, er
 }
 
 func (d *database) UpdateAll(ctx context.Context, us []*User) error {
-	d.set(us...)
-	return d.written.run(ctx)
+	return d.Write(ctx, func() { d.set(us...) })
 }
 
 func (d *database) Update(ctx context.Context, u *User) error { return d.UpdateAll(ctx, []*User{u}) }
@@ -203,7 +180,7 @@ func (d *database) InsertAnnounced(c ctx, u *User) error          { return d.Upd
 func (d *database) Import(c ctx, u *User) error                   { return d.Update(c, u) }
 
 // serial names a load, so two calls have one answer only if they share an entry.
-func (d *database) serial() string { return fmt.Sprint("load ", d.loads.Add(1)) }
+func (d *database) serial() string { return fmt.Sprint("load ", d.CountLoad()) }
 
 func (d *database) Pair(string, string) string      { return d.serial() }
 func (d *database) List(...string) string           { return d.serial() }
@@ -213,10 +190,9 @@ func (d *database) Options(int64, ...func()) string { return d.serial() }
 func (d *database) Title(int64) string              { return d.serial() }
 func (d *database) Author(int64) string             { return d.serial() }
 
-func valueAs[V any](c ctx, d *database) (V, error) {
-	d.loads.Add(1)
-	v, _ := d.value.(V)
-	return v, d.queried.run(c)
+func valueAs[V any](c ctx, d *database) (v V, err error) {
+	err = d.Load(c, func() { v, _ = d.value.(V) })
+	return v, err
 }
 
 func (d *database) Awkward(c ctx, _ string) (*Awkward, error) { return valueAs[*Awkward](c, d) }

@@ -12,18 +12,19 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/cachegen/cachegen/internal/scenario/behaviour/elsewhere"
+	"github.com/cachegen/cachegen/internal/scenario/harness"
 	"github.com/cachegen/cachegen/runtime/cache"
 )
 
 type registered struct{ N int }
 
 func TestDifferentArgumentsAreDifferentKeys(t *testing.T) {
-	eachTier(t, func(s *site, n *node) {
+	eachTier(t, func(w *world, n *node) {
 		huge := strings.Repeat(secret, 200_000)
 		filter := func() *Filter {
 			return &Filter{new(int64(1)), map[string]any{"a": 1, "b": new("x"), "c": nil}, time.Unix(5, 0).UTC()}
 		}
-		s.loads(19, func() {
+		w.loads(19, func() {
 			n.everywhere(func(n *node) {
 				k := n.keys
 				for _, p := range [][2]string{{"a:b", "c"}, {"a", "b:c"}, {"a%3Ab", "c"}, {"{a}", "\n"}, {"", ""}, {"\xff", "*"}, {huge, "1"}, {huge, "2"}} {
@@ -35,23 +36,23 @@ func TestDifferentArgumentsAreDifferentKeys(t *testing.T) {
 				}
 			})
 		})
-		s.loads(2, func() { n.keys.Options(1, func() {}); n.keys.Query(map[string]any{secret: func() {}}) })
+		w.loads(2, func() { n.keys.Options(1, func() {}); n.keys.Query(map[string]any{secret: func() {}}) })
 		n.saw(cache.EventFault, 1)
 	})
 }
 
 func roundTrip[V any](n *node, read func(Values, context.Context, string) (V, error), key string, v V, loads int64) {
-	n.site.Helper()
-	n.site.db.value = v
-	n.site.loads(loads, func() {
-		n.everywhere(func(n *node) { equal(n.site, key, must(read(n.values, bg, secret+key)), v) })
+	n.world.Helper()
+	n.world.db.value = v
+	n.world.loads(loads, func() {
+		n.everywhere(func(n *node) { harness.Equal(n.world, key, harness.Must(read(n.values, bg, secret+key)), v) })
 	})
 }
 
 func TestAHitEqualsAMiss(t *testing.T) {
 	cache.Register[registered]("behaviour.registered")
 	cache.Register[*registered]("behaviour.registered.pointer")
-	eachTier(t, func(s *site, n *node) {
+	eachTier(t, func(w *world, n *node) {
 		roundTrip(n, Values.Awkward, "fields", &Awkward{
 			hidden: 1, Unlisted: "x", Extra: map[string]any{"id": int64(1<<53 + 1)}, None: []int{}, At: time.Unix(5, 6).UTC(),
 			Addr: netip.MustParseAddr("::1"), Big: big.NewInt(-7), Next: &Awkward{},
@@ -67,21 +68,23 @@ func TestAHitEqualsAMiss(t *testing.T) {
 		roundTrip(n, Values.Printable, "json", row(1, "x"), 1)
 
 		oneof := structpb.NewBoolValue(false)
-		s.db.value = []*structpb.Value{oneof}
-		s.loads(2, func() {
+		w.db.value = []*structpb.Value{oneof}
+		w.loads(2, func() {
 			n.everywhere(func(n *node) {
-				equal(s, "the oneof", proto.Equal(must(n.values.Message(bg, ""))[0], oneof), true)
+				harness.Equal(w, "the oneof", proto.Equal(harness.Must(n.values.Message(bg, ""))[0], oneof), true)
 				u, ok, err := n.values.Tuple(bg, "")
-				equal(s, "the tuple", u == nil && ok && err == nil, true)
+				harness.Equal(w, "the tuple", u == nil && ok && err == nil, true)
 			})
 		})
-		s.db.value = func() int { return 4 }
-		s.loads(1, func() { equal(s, "sum", must(n.values.Function(bg, ""))()+must(n.values.Function(bg, ""))(), 8) })
+		w.db.value = func() int { return 4 }
+		w.loads(1, func() {
+			harness.Equal(w, "sum", harness.Must(n.values.Function(bg, ""))()+harness.Must(n.values.Function(bg, ""))(), 8)
+		})
 	})
 }
 
 func TestWhatCannotComeBackIsReturnedUncached(t *testing.T) {
-	eachTier(t, func(s *site, n *node) {
+	eachTier(t, func(w *world, n *node) {
 		cycle := &Awkward{}
 		cycle.Next = cycle
 		roundTrip(n, Values.Awkward, "cycle", cycle, 2)
@@ -91,33 +94,33 @@ func TestWhatCannotComeBackIsReturnedUncached(t *testing.T) {
 		}
 		roundTrip(n, Values.Text, "large", strings.Repeat(secret, 200_000), 2)
 		stats := n.Stats()
-		equal(s, "reported", min(stats["awkward"].Unencodable, stats["anything"].Unencodable, stats["custom"].Unencodable, stats["text"].TooLarge) > 0, true)
+		harness.Equal(w, "reported", min(stats["awkward"].Unencodable, stats["anything"].Unencodable, stats["custom"].Unencodable, stats["text"].TooLarge) > 0, true)
 
-		s.ok(n.values.Set(bg, "k", 1))
-		s.ok(n.values.Set(bg, "k", Filter{}))
-		equal[any](s, "after a put that cannot store", must(n.values.Anything(bg, "k")), Filter{})
+		w.ok(n.values.Set(bg, "k", 1))
+		w.ok(n.values.Set(bg, "k", Filter{}))
+		harness.Equal[any](w, "after a put that cannot store", harness.Must(n.values.Anything(bg, "k")), Filter{})
 	}, func(o *cache.Options) { o.MaxValueBytes = 1 << 20 })
 }
 
 func TestADamagedEntryIsRepaired(t *testing.T) {
 	t.Parallel()
-	s := onRedis(t)
-	get, key := s.start().variants.RemoteOnly, s.key("remoteonly:1")
+	w := onRedis(t)
+	get, key := w.start().variants.RemoteOnly, w.Key("remoteonly:1")
 	repaired := func(err error) {
-		s.Helper()
-		s.ok(err)
-		s.miss(get, 1, "old")
-		s.hit(get, 1, "old")
+		w.Helper()
+		w.ok(err)
+		w.miss(get, 1, "old")
+		w.hit(get, 1, "old")
 	}
-	repaired(client.LPush(bg, key, "x").Err())
-	raw := must(client.Get(bg, key).Result())
+	repaired(w.Redis.LPush(bg, key, "x").Err())
+	raw := harness.Must(w.Redis.Get(bg, key).Result())
 	for i := 0; i < len(raw); i += 5 {
-		repaired(client.Set(bg, key, raw[:i], 0).Err())
+		repaired(w.Redis.Set(bg, key, raw[:i], 0).Err())
 	}
-	repaired(client.Set(bg, key, strings.Replace(raw, "old", "odd", 1), 0).Err())
-	for _, fence := range s.keys("#all:*") {
-		must(client.Del(bg, fence).Result())
-		repaired(client.HSet(bg, fence, "a", "b").Err())
+	repaired(w.Redis.Set(bg, key, strings.Replace(raw, "old", "odd", 1), 0).Err())
+	for _, fence := range w.Keys("#all:*") {
+		harness.Must(w.Redis.Del(bg, fence).Result())
+		repaired(w.Redis.HSet(bg, fence, "a", "b").Err())
 	}
 }
 
@@ -129,13 +132,13 @@ func (later) Plain(context.Context, int64) (*elsewhere.User, error) {
 
 func TestARollingDeployAddsAField(t *testing.T) {
 	t.Parallel()
-	s := onRedis(t)
-	old, m := s.start(), must(cache.New(cache.Options{Redis: client, Prefix: s.prefix, Timeout: patience}))
+	w := onRedis(t)
+	old, m := w.start(), harness.Must(cache.New(cache.Options{Redis: w.Redis, Prefix: w.Prefix, Timeout: harness.Patience}))
 	defer m.Close()
-	next := must(elsewhere.NewCachedLater(later{}, m))
-	s.warm(old.variants.Plain)
-	equal(s, "the new field", must(next.Plain(bg, 1)).Email, "e")
-	s.ok(next.Touch(bg, 2))
-	s.miss(old.peer().variants.Plain, 1, "old")
-	s.miss(old.peer().variants.Plain, 2, "old")
+	next := harness.Must(elsewhere.NewCachedLater(later{}, m))
+	w.warm(old.variants.Plain)
+	harness.Equal(w, "the new field", harness.Must(next.Plain(bg, 1)).Email, "e")
+	w.ok(next.Touch(bg, 2))
+	w.miss(old.peer().variants.Plain, 1, "old")
+	w.miss(old.peer().variants.Plain, 2, "old")
 }

@@ -34,13 +34,13 @@ func TestBackgroundReloadsWhatAnyMethodStored(t *testing.T) {
 		repo := open(w, NewCachedScheduled, m)
 		w.read(repo.Get, 1)
 		_, err := repo.GetMany(ctx, []int64{2, 3})
-		w.check(err)
+		w.Check(err)
 		w.read(repo.Save, 4)
 		w.read(open(w, NewCachedWriter, w.peer()).Save, 5)
 
 		version := w.src.version.Add(1)
 		for id := int64(1); id <= 5; id++ {
-			w.awaitLoads(w.src, id, w.src.count(id)+2)
+			w.awaitLoads(w.src, id, w.src.LoadsOf(id)+2)
 			w.expect(repo.Get, id, version)
 		}
 		w.expectMisses(m, "scheduled", 3)
@@ -51,7 +51,7 @@ func TestBackgroundKeepsTheArgumentsButNoContext(t *testing.T) {
 	everywhere(t, func(w *world) {
 		f := newFilter()
 		_, err := open(w, NewCachedScheduled, w.peer()).Search(context.WithValue(ctx, tenantKey{}, "acme"), f)
-		w.check(err)
+		w.Check(err)
 		spoil(f)
 		w.awaitLoads(w.src, 0, 4)
 		_, got := w.src.asked()
@@ -67,10 +67,10 @@ func TestProcessThatStartedLaterReloads(t *testing.T) {
 		repo := open(w, NewCachedScheduled, maker)
 		w.read(repo.Get, 1)
 		_, err := repo.GetMany(ctx, []int64{2})
-		w.check(err)
+		w.Check(err)
 		want, err := repo.Search(ctx, newFilter())
-		w.check(err)
-		w.check(maker.Close())
+		w.Check(err)
+		w.Check(maker.Close())
 
 		later := newSource()
 		openOver(w, NewCachedScheduled, w.peer(), later)
@@ -87,25 +87,25 @@ func TestProcessThatCannotReloadLeavesItToOthers(t *testing.T) {
 	onRedis(t, func(w *world) {
 		maker := w.peer()
 		repo, err := NewCachedRelease[int64](release[int64]{w.src}, maker, "one")
-		w.check(err)
+		w.Check(err)
 		w.read(repo.Find, 1)
-		w.check(maker.Close())
+		w.Check(maker.Close())
 
 		unfit := newSource()
 		openOver(w, NewCachedScheduled, w.peer(), unfit)
 		_, err = NewCachedRelease[string](release[string]{unfit}, w.peer(), "one")
-		w.check(err)
+		w.Check(err)
 		_, err = NewCachedRelease[int64](release[int64]{unfit}, w.peer(), "another source")
-		w.check(err)
+		w.Check(err)
 		_, err = NewCachedRelease[int64](release[int64]{unfit}, w.manager(cache.Options{Disabled: true}), "one")
-		w.check(err)
+		w.Check(err)
 		time.Sleep(5 * period)
 
 		fit := newSource()
 		_, err = NewCachedRelease[int64](release[int64]{fit}, w.peer(), "one")
-		w.check(err)
+		w.Check(err)
 		w.awaitLoads(fit, 0, 2)
-		if n := unfit.count(0) + unfit.count(1); n != 0 {
+		if n := unfit.LoadsOf(0) + unfit.LoadsOf(1); n != 0 {
 			w.Errorf("%d loads by processes that lack the method", n)
 		}
 	})
@@ -120,7 +120,7 @@ func TestBackgroundCallsTheFirstDecoratorOutsideATransaction(t *testing.T) {
 		open(w, NewCachedScheduled, m)
 		w.read(openOver(w, NewCachedScheduled, m, second).Get, 1)
 		time.Sleep(3*period + period/2)
-		if got := []int{inTx.count(1), w.src.count(1), second.count(1)}; !slices.Equal(got, []int{0, 3, 1}) {
+		if got := []int{inTx.LoadsOf(1), w.src.LoadsOf(1), second.LoadsOf(1)}; !slices.Equal(got, []int{0, 3, 1}) {
 			w.Errorf("loads by decorator: %v", got)
 		}
 	})
@@ -134,11 +134,11 @@ func TestEvictionEndsTheSchedule(t *testing.T) {
 				m := w.peer()
 				repo := open(w, NewCachedScheduled, m)
 				w.read(repo.Get, 1)
-				paused := w.src.pause(1)
-				w.await("a reload", paused.reached)
+				held := w.Hold(&w.src.AfterLoad, 1)
+				w.Await("a reload", held.Reached)
 				w.src.version.Add(1)
-				w.check(m.Evict(ctx, target))
-				paused.release()
+				w.Check(m.Evict(ctx, target))
+				held.Release()
 				w.awaitQuiet(1)
 				w.awaitNoKeys("#due:*")
 				w.awaitNoKeys("#reload:*")
@@ -153,12 +153,12 @@ func TestScheduleSurvivesAPutDuringASlowReload(t *testing.T) {
 	everywhere(t, func(w *world) {
 		repo := open(w, NewCachedScheduled, w.peer())
 		w.read(repo.Get, 1)
-		paused := w.src.pause(1)
-		w.await("a reload", paused.reached)
+		held := w.Hold(&w.src.AfterLoad, 1)
+		w.Await("a reload", held.Reached)
 		w.read(repo.Save, 1)
 		time.Sleep(3 * period) // the put's own turn comes and goes
-		paused.release()
-		w.awaitLoads(w.src, 1, w.src.count(1)+2)
+		held.Release()
+		w.awaitLoads(w.src, 1, w.src.LoadsOf(1)+2)
 		w.expect(repo.Get, 1, 1)
 	})
 }
@@ -167,11 +167,11 @@ func TestDueHitRestoresALostSchedule(t *testing.T) {
 	onRedis(t, func(w *world) {
 		maker := w.peer()
 		w.read(open(w, NewCachedScheduled, maker).Get, 1)
-		w.check(maker.Close())
-		w.check(w.rdb.Del(ctx, w.keys("#due:*")...).Err())
+		w.Check(maker.Close())
+		w.Check(w.Redis.Del(ctx, w.keys("#due:*")...).Err())
 		later := newSource()
 		repo := openOver(w, NewCachedScheduled, w.peer(), later)
-		w.await("a due hit", func() bool { w.read(repo.Get, 1); return later.count(1) > 0 })
+		w.Eventually("a due hit", func() bool { w.read(repo.Get, 1); return later.LoadsOf(1) > 0 })
 		w.awaitLoads(later, 1, 3)
 	})
 }
@@ -197,13 +197,13 @@ func TestBackgroundUnderRemoteOff(t *testing.T) {
 		repo := open(w, NewCachedUnattended, m)
 		w.read(repo.Private, 1)
 		w.src.version.Add(1)
-		w.awaitLoads(w.src, 1, w.src.count(1)+2)
+		w.awaitLoads(w.src, 1, w.src.LoadsOf(1)+2)
 		w.expect(repo.Private, 1, 1)
 		w.expectMisses(m, "private", 1)
 		if keys := w.keys("*"); len(keys) > 0 {
 			w.Errorf("Redis holds %q", keys)
 		}
-		w.check(w.peer().Evict(ctx, cache.Key("private", 1)))
+		w.Check(w.peer().Evict(ctx, cache.Key("private", 1)))
 		w.awaitQuiet(1)
 	})
 }

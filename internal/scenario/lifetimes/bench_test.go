@@ -9,6 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/cachegen/cachegen/internal/redistest"
+	"github.com/cachegen/cachegen/internal/scenario/harness"
 	"github.com/cachegen/cachegen/runtime/cache"
 )
 
@@ -16,9 +17,9 @@ import (
 // as x-plain. It alternates short runs and compares the fastest of each, which noise affects least.
 func BenchmarkLocalHit(b *testing.B) {
 	const rows = 1000
-	for name, launch := range map[string]func() (redis.UniversalClient, error){"process": nil, "redis": server} {
+	for name, find := range (harness.Deployments{"process": harness.NoRedis, "redis": harness.Standalone}) {
 		b.Run(name, func(b *testing.B) {
-			w := newWorld(b, launch)
+			w := newWorld(b, find(b))
 			repo := open(w, NewCachedAssorted, w.manager(cache.Options{LocalTTL: 10 * time.Second}))
 			run := func(get getter) time.Duration {
 				began := time.Now()
@@ -69,7 +70,7 @@ type schedulerRig struct {
 
 func newSchedulerRig(b *testing.B, entries int) *schedulerRig {
 	r := &schedulerRig{entries: entries}
-	r.world = newWorld(b, func() (redis.UniversalClient, error) { return redistest.Start(b).Client(), nil })
+	r.world = newWorld(b, harness.OnServer(redistest.Start(b)))
 	r.m = r.peer()
 	repo := open(r.world, NewCachedHourly, r.m)
 	ids := make([]int64, entries)
@@ -77,9 +78,9 @@ func newSchedulerRig(b *testing.B, entries int) *schedulerRig {
 		ids[i] = int64(i)
 	}
 	_, err := repo.GetMany(ctx, ids)
-	r.check(err)
+	r.Check(err)
 	r.schedule = r.keys("#due:*")[0]
-	if n := r.rdb.ZCard(ctx, r.schedule).Val(); n != int64(entries) {
+	if n := r.Redis.ZCard(ctx, r.schedule).Val(); n != int64(entries) {
 		b.Fatalf("%d entries are scheduled", n)
 	}
 	return r
@@ -93,17 +94,17 @@ func (r *schedulerRig) reloadSome() {
 		redis.call('SETRANGE', key, 20, string.format('%013.0f', redis.call('GETRANGE', key, 20, 32) - 3600000))
 		redis.call('ZINCRBY', KEYS[1], -3600000, key)
 	end`
-	_, err := r.rdb.TxPipelined(ctx, func(p redis.Pipeliner) error {
+	_, err := r.Redis.TxPipelined(ctx, func(p redis.Pipeliner) error {
 		p.Eval(ctx, age+" return 0", []string{r.schedule}, dueAtOnce)
 		p.ConfigResetStat(ctx)
 		return nil
 	})
-	r.check(err)
+	r.Check(err)
 	r.reloads += dueAtOnce
 	awaitRefreshes(r.world, r.m, "hourly", uint64(r.reloads))
 
-	stats, err := r.rdb.Info(ctx, "commandstats").Result()
-	r.check(err)
+	stats, err := r.Redis.Info(ctx, "commandstats").Result()
+	r.Check(err)
 	for line := range strings.Lines(stats) {
 		var calls, micros float64
 		name, counts, _ := strings.Cut(line, ":")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/cachegen/cachegen/internal/scenario/harness"
 	"github.com/cachegen/cachegen/runtime/cache"
 )
 
@@ -41,7 +42,7 @@ func (s *printingSource) Fading(ctx context.Context, id int64) (*Row, error) { r
 
 // runChild obeys the lines of its input, each an order and a number of rows, until that ends.
 func runChild(addr string) {
-	m, err := cache.New(cache.Options{Redis: redis.NewClient(&redis.Options{Addr: addr}), Prefix: os.Args[1], Timeout: patience})
+	m, err := cache.New(cache.Options{Redis: redis.NewClient(&redis.Options{Addr: addr}), Prefix: os.Args[1], Timeout: harness.Patience})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -92,15 +93,15 @@ type fleet struct {
 
 func (f *fleet) start() {
 	self, err := os.Executable()
-	f.check(err)
-	c := &child{cmd: exec.Command(self, f.prefix), done: make(chan struct{}, 1)}
-	c.cmd.Env = append(os.Environ(), childEnv+"="+f.rdb.(*redis.Client).Options().Addr, "GORACE=halt_on_error=1")
+	f.Check(err)
+	c := &child{cmd: exec.Command(self, f.Prefix), done: make(chan struct{}, 1)}
+	c.cmd.Env = append(os.Environ(), childEnv+"="+f.Addrs[0], "GORACE=halt_on_error=1")
 	c.cmd.Stderr = os.Stderr
 	c.orders, err = c.cmd.StdinPipe()
-	f.check(err)
+	f.Check(err)
 	out, err := c.cmd.StdoutPipe()
-	f.check(err)
-	f.check(c.cmd.Start())
+	f.Check(err)
+	f.Check(c.cmd.Start())
 	f.Cleanup(c.kill)
 	f.children = append(f.children, c)
 	go f.listen(c, bufio.NewReader(out))
@@ -129,7 +130,7 @@ func (f *fleet) listen(c *child, out io.Reader) {
 func (f *fleet) order(c *child, order string, rows int) {
 	f.Helper()
 	_, err := fmt.Fprintln(c.orders, order, rows)
-	f.check(err)
+	f.Check(err)
 	if _, alive := <-c.done; !alive {
 		f.Fatal("a child has died")
 	}

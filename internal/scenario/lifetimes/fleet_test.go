@@ -5,6 +5,8 @@ import (
 	"math"
 	"testing"
 	"time"
+
+	"github.com/cachegen/cachegen/internal/scenario/harness"
 )
 
 var full = flag.Bool("full", false, "run the fleet at full size, and check bounds on time that a busy machine would miss")
@@ -21,7 +23,7 @@ func newFleet(t *testing.T) (f *fleet, rows int) {
 		t.Parallel()
 		processes, rows = 3, 20
 	}
-	f = &fleet{world: newWorld(t, server)}
+	f = &fleet{world: newWorld(t, harness.Standalone(t))}
 	for range processes {
 		f.start()
 	}
@@ -40,7 +42,7 @@ func (f *fleet) bound(what string, took, limit time.Duration) {
 // awaitReloads returns how long after a time every row had been reloaded.
 func (f *fleet) awaitReloads(after time.Time, rows int) (longest time.Duration) {
 	f.Helper()
-	f.await("a reload of every row", func() bool {
+	f.Eventually("a reload of every row", func() bool {
 		time.Sleep(fleetPeriod / 10)
 		return len(f.since(after, "reload")) == rows
 	})
@@ -102,7 +104,7 @@ func TestFleetOutlivesKilledProcesses(t *testing.T) {
 		c.kill()
 	}
 	f.order(victim, "hang", 0)
-	f.await("a reload to hang", func() bool { return len(f.since(killed, "hung")) > 0 })
+	f.Eventually("a reload to hang", func() bool { return len(f.since(killed, "hung")) > 0 })
 	f.start()
 	f.start()
 	victim.kill()
@@ -121,7 +123,7 @@ func TestFleetStopsWhenReadsStop(t *testing.T) {
 		f.order(c, "fading", rows)
 	}
 	stopped := time.Now()
-	f.await("the entries and their schedule to leave Redis", func() bool {
+	f.Eventually("the entries and their schedule to leave Redis", func() bool {
 		time.Sleep(fleetPeriod / 10)
 		return len(f.keys("passing:*"))+len(f.keys("#due:*"))+len(f.keys("#reload:*")) == 0
 	})

@@ -61,7 +61,7 @@ func TestReloadIsNotARead(t *testing.T) {
 		w.awaitLoads(w.src, 1, 2)
 		w.awaitNoKeys("fading:*")
 		w.awaitQuiet(1)
-		if n, most := w.src.count(1), int((idle+period)/period)+1; n > most {
+		if n, most := w.src.LoadsOf(1), int((idle+period)/period)+1; n > most {
 			w.Errorf("%d loads for one read, want at most %d", n, most)
 		}
 		w.awaitNoKeys("#due:*")
@@ -75,12 +75,12 @@ func TestReloadNeverRevivesAnIdleEntry(t *testing.T) {
 		m := w.peer()
 		repo := open(w, NewCachedUnattended, m)
 		w.read(repo.Fading, 1)
-		paused := w.src.pause(1)
-		w.await("a reload", paused.reached)
+		held := w.Hold(&w.src.AfterLoad, 1)
+		w.Await("a reload", held.Reached)
 		time.Sleep(idle + period)
 		w.awaitNoKeys("fading:*")
 		ended := m.Stats()["fading"].Refreshes
-		paused.release()
+		held.Release()
 		awaitRefreshes(w, m, "fading", ended+1)
 		w.read(repo.Fading, 1)
 		w.expectMisses(m, "fading", 2)
@@ -91,16 +91,12 @@ func TestScheduleEndsWhenNoProcessIsLeft(t *testing.T) {
 	onRedis(t, func(w *world) {
 		m := w.peer()
 		w.read(open(w, NewCachedUnattended, m).Fading, 1)
-		w.check(m.Close())
+		w.Check(m.Close())
 		if len(w.keys("#due:*")) != 1 {
 			w.Fatalf("no schedule among %q", w.keys("*"))
 		}
 		w.awaitNoKeys("#due:*")
 		w.awaitNoKeys("fading:*")
-		for _, key := range w.keys("*") {
-			if w.rdb.PTTL(ctx, key).Val() == -1 {
-				w.Errorf("%s never ends", key)
-			}
-		}
+		w.ExpectKeysToExpire()
 	})
 }

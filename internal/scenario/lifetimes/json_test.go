@@ -16,13 +16,13 @@ func printedEntry(w *world, name string, body any) (key string) {
 	if len(keys) != 1 {
 		w.Fatalf("the cache's keys are %q", keys)
 	}
-	raw, err := w.rdb.Get(ctx, keys[0]).Result()
-	w.check(err)
+	raw, err := w.Redis.Get(ctx, keys[0]).Result()
+	w.Check(err)
 	header, rest, _ := strings.Cut(raw, "\n")
 	if !utf8.ValidString(raw) || strings.ContainsFunc(header+rest, unicode.IsControl) {
 		w.Errorf("not printable: %q", raw)
 	}
-	w.check(json.Unmarshal([]byte(rest), body))
+	w.Check(json.Unmarshal([]byte(rest), body))
 	return keys[0]
 }
 
@@ -34,7 +34,7 @@ func TestJSONHitEqualsMiss(t *testing.T) {
 		// JSON cannot hold the last, so that is loaded twice.
 		for _, text := range append(texts[:len(texts):len(texts)], "\xff") {
 			miss, err := repo.Echo(ctx, text)
-			w.check(err)
+			w.Check(err)
 			hit, err := open(w, NewCachedAssorted, w.first).Echo(ctx, text)
 			if err != nil || !reflect.DeepEqual(hit, miss) {
 				w.Errorf("%q came back as %v, %v", text, hit, err)
@@ -49,7 +49,7 @@ func TestJSONEntryIsPrintable(t *testing.T) {
 		repo := open(w, NewCachedAssorted, w.peer())
 		for _, text := range texts {
 			want, err := repo.Echo(ctx, text)
-			w.check(err)
+			w.Check(err)
 			var body struct {
 				Key   string
 				Value *string
@@ -57,12 +57,12 @@ func TestJSONEntryIsPrintable(t *testing.T) {
 			key := printedEntry(w, "text", &body)
 			wantKey := key
 			if len(text) > 200 {
-				wantKey = w.prefix + ":text:" + text // which Redis's key abridges
+				wantKey = w.Prefix + ":text:" + text // which Redis's key abridges
 			}
 			if body.Key != wantKey || !reflect.DeepEqual(body.Value, want) {
 				w.Errorf("%q is stored as %+v", text, body)
 			}
-			w.check(w.rdb.Del(ctx, key).Err())
+			w.Check(w.Redis.Del(ctx, key).Err())
 		}
 	})
 }
@@ -70,7 +70,7 @@ func TestJSONEntryIsPrintable(t *testing.T) {
 func TestJSONEntryShowsItsArguments(t *testing.T) {
 	onRedis(t, func(w *world) {
 		want, err := open(w, NewCachedScheduled, w.peer()).Search(ctx, newFilter())
-		w.check(err)
+		w.Check(err)
 		w.awaitLoads(w.src, 0, 3) // a reload writes them again
 		var body struct {
 			Args  *Filter

@@ -4,59 +4,46 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
-	"github.com/cachegen/cachegen/internal/redistest"
+	"github.com/cachegen/cachegen/internal/scenario/harness"
 	"github.com/cachegen/cachegen/runtime/cache"
 )
 
-// behindProxy returns a manager, and a func that cuts it off from Redis or connects it again.
-func behindProxy(w *world) (m *cache.Manager, cutOff func(bool)) {
-	direct := w.rdb
-	proxy := redistest.StartProxy(w, direct.(*redis.Client).Options().Addr)
-	w.rdb = proxy.Client()
-	m = w.peer()
-	w.rdb = direct
-	return m, func(cut bool) {
-		proxy.Refuse(cut)
-		proxy.Cut()
-	}
-}
-
 func TestBackgroundGoesOnAfterAnOutageMidReload(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, server)
-	m, cutOff := behindProxy(w)
+	w := newWorld(t, harness.Standalone(t))
+	proxy := w.StartProxy()
+	m := w.manager(cache.Options{Redis: proxy.Redis})
 	repo := open(w, NewCachedScheduled, m)
 	w.read(repo.Get, 1)
-	paused := w.src.pause(1)
-	w.await("a reload", paused.reached)
-	cutOff(true)
-	paused.release()
-	w.await("the breaker to open", func() bool { return m.Health().BreakerOpen })
+	held := w.Hold(&w.src.AfterLoad, 1)
+	w.Await("a reload", held.Reached)
+	proxy.Disconnect()
+	held.Release()
+	w.Eventually("the breaker to open", func() bool { return m.Health().BreakerOpen })
 	w.awaitQuiet(1)
 
 	w.src.version.Add(1)
-	cutOff(false)
-	w.awaitLoads(w.src, 1, w.src.count(1)+2)
+	proxy.Reconnect()
+	w.awaitLoads(w.src, 1, w.src.LoadsOf(1)+2)
 	w.expect(repo.Get, 1, 1)
 	w.expectMisses(m, "scheduled", 1)
 }
 
 func TestNoStaleValueWhileItsEvictionIsQueued(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, server)
-	m, cutOff := behindProxy(w)
+	w := newWorld(t, harness.Standalone(t))
+	proxy := w.StartProxy()
+	m := w.manager(cache.Options{Redis: proxy.Redis})
 	repo := staleRow(w, m)
-	w.src.fail(errDown)
+	w.src.AfterLoad.Fail(errDown)
 	w.expect(repo.Get, 1, 0)
-	cutOff(true)
+	proxy.Disconnect()
 	if m.Evict(ctx, cache.Key("stale", 1)) == nil {
 		t.Fatal("the eviction was not queued")
 	}
 	w.expectError(repo.Get, 1, errDown)
-	cutOff(false)
-	w.await("the eviction to be delivered", func() bool {
+	proxy.Reconnect()
+	w.Eventually("the eviction to be delivered", func() bool {
 		w.expectError(repo.Get, 1, errDown)
 		return m.Health().QueuedEvictions == 0
 	})

@@ -17,20 +17,20 @@ const due = 11 * time.Minute // past the refresh of Ahead
 func dueRow(w *world, m *cache.Manager) Ahead {
 	repo := open(w, NewCachedAhead, m)
 	w.expect(repo.Get, 1, 0)
-	w.pass(due)
+	w.Pass(due)
 	w.src.version.Add(1)
 	return repo
 }
 
 func awaitRefreshes(w *world, m *cache.Manager, name string, n uint64) {
 	w.Helper()
-	w.await("a reload to end", func() bool { return m.Stats()[name].Refreshes >= n })
+	w.Eventually("a reload to end", func() bool { return m.Stats()[name].Refreshes >= n })
 }
 
 func TestDueHitReturnsAtOnceAndReloadsOnceInAllProcesses(t *testing.T) {
 	everywhere(t, func(w *world) {
 		repos := []Ahead{dueRow(w, w.peer()), open(w, NewCachedAhead, w.peer()), open(w, NewCachedAhead, w.peer())}
-		paused := w.src.pause(100)
+		held := w.Hold(&w.src.AfterLoad, 100)
 		var callers sync.WaitGroup
 		for i := range 30 {
 			callers.Go(func() {
@@ -40,10 +40,10 @@ func TestDueHitReturnsAtOnceAndReloadsOnceInAllProcesses(t *testing.T) {
 			})
 		}
 		callers.Wait()
-		w.await("the reload", paused.reached)
-		paused.release()
+		w.Await("the reload", held.Reached)
+		held.Release()
 		for _, repo := range repos {
-			w.await("the new row", func() bool { return w.read(repo.Get, 1) == 1 })
+			w.Eventually("the new row", func() bool { return w.read(repo.Get, 1) == 1 })
 		}
 		w.expectLoads(1, 2)
 	})
@@ -55,21 +55,21 @@ func TestRefreshNeedsADueHitAndStartsTTLAgain(t *testing.T) {
 		repo := open(w, NewCachedAhead, m)
 		w.expect(repo.Get, 1, 0)
 		w.src.version.Add(1)
-		w.pass(8 * time.Minute)
+		w.Pass(8 * time.Minute)
 		w.expect(repo.Get, 1, 0)
-		w.pass(42 * time.Minute)
+		w.Pass(42 * time.Minute)
 		w.expectLoads(1, 1)
 
 		w.expect(repo.Get, 1, 0)
 		awaitRefreshes(w, m, "ahead", 1)
 		w.src.version.Add(1)
-		w.pass(50 * time.Minute)
+		w.Pass(50 * time.Minute)
 		w.expect(repo.Get, 1, 1)
 		awaitRefreshes(w, m, "ahead", 2)
 		w.expectMisses(m, "ahead", 1)
 
 		w.src.version.Add(1)
-		w.pass(time.Hour)
+		w.Pass(time.Hour)
 		w.expect(repo.Get, 1, 3)
 	})
 }
@@ -79,7 +79,7 @@ func TestLocalCopyDoesNotHideThatAnEntryIsDue(t *testing.T) {
 		repo := open(w, NewCachedAssorted, w.peer())
 		w.expect(repo.Quick, 1, 0)
 		w.src.version.Add(1)
-		w.await("the new row", func() bool { return w.read(repo.Quick, 1) == 1 })
+		w.Eventually("the new row", func() bool { return w.read(repo.Quick, 1) == 1 })
 	})
 }
 
@@ -88,8 +88,8 @@ func TestBatchReloadsItsDueElementsInOneCall(t *testing.T) {
 		m := w.peer()
 		repo := open(w, NewCachedAhead, m)
 		_, err := repo.GetMany(ctx, []int64{1, 2})
-		w.check(err)
-		w.pass(due)
+		w.Check(err)
+		w.Pass(due)
 		w.expect(repo.Get, 3, 0)
 		w.src.version.Add(1)
 
@@ -103,7 +103,7 @@ func TestBatchReloadsItsDueElementsInOneCall(t *testing.T) {
 		if batches, _ := w.src.asked(); !reflect.DeepEqual(batches, [][]int64{{1, 2}, {4}, {2, 1}}) {
 			w.Errorf("the source was asked for %v", batches)
 		}
-		w.pass(time.Second)
+		w.Pass(time.Second)
 		w.expect(repo.Get, 1, 1)
 		w.expect(repo.Get, 2, 1)
 		w.expect(repo.Get, 3, 0)
@@ -123,16 +123,16 @@ func TestReloadHasItsOwnArgumentsAndTheCallersValues(t *testing.T) {
 		request, cancel := context.WithCancel(context.WithValue(ctx, tenantKey{}, "acme"))
 		defer cancel()
 		want, err := repo.Search(request, newFilter())
-		w.check(err)
-		w.pass(due)
+		w.Check(err)
+		w.Pass(due)
 
-		paused, f := w.src.pause(1), newFilter()
+		held, f := w.Hold(&w.src.AfterLoad, 1), newFilter()
 		_, err = repo.Search(request, f)
-		w.check(err)
+		w.Check(err)
 		spoil(f)
 		cancel()
-		w.await("the reload", paused.reached)
-		paused.release()
+		w.Await("the reload", held.Reached)
+		held.Release()
 		awaitRefreshes(w, m, "search", 1)
 		if _, got := w.src.asked(); !reflect.DeepEqual(got, []string{want, want}) {
 			w.Errorf("the source saw %q, want %q twice", got, want)
@@ -144,10 +144,10 @@ func TestReloadThatFindsNothingReplacesTheValue(t *testing.T) {
 	everywhere(t, func(w *world) {
 		m := w.peer()
 		repo := dueRow(w, m)
-		w.src.fail(ErrNone)
+		w.src.AfterLoad.Fail(ErrNone)
 		w.expect(repo.Get, 1, 0)
 		awaitRefreshes(w, m, "ahead", 1)
-		w.pass(time.Second)
+		w.Pass(time.Second)
 		if row, err := repo.Get(ctx, 1); !errors.Is(err, ErrNone) {
 			w.Errorf("got %v, %v", row, err)
 		}
@@ -158,13 +158,13 @@ func TestReloadThatFindsNothingReplacesTheValue(t *testing.T) {
 func TestReloadNeverUndoesAPut(t *testing.T) {
 	everywhere(t, func(w *world) {
 		m := w.peer()
-		repo, paused := dueRow(w, m), w.src.pause(1)
+		repo, held := dueRow(w, m), w.Hold(&w.src.AfterLoad, 1)
 		w.expect(repo.Get, 1, 0)
-		w.await("the reload", paused.reached)
+		w.Await("the reload", held.Reached)
 		w.expect(open(w, NewCachedAhead, w.peer()).Save, 1, 2)
-		paused.release()
+		held.Release()
 		awaitRefreshes(w, m, "ahead", 1)
-		w.pass(time.Second)
+		w.Pass(time.Second)
 		w.expect(repo.Get, 1, 2)
 		w.expectLoads(1, 2)
 	})
@@ -176,14 +176,14 @@ func TestReloadNeverRevivesAnEvictedEntry(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			everywhere(t, func(w *world) {
 				m := w.peer()
-				repo, paused := dueRow(w, m), w.src.pause(1)
+				repo, held := dueRow(w, m), w.Hold(&w.src.AfterLoad, 1)
 				w.expect(repo.Get, 1, 0)
-				w.await("the reload", paused.reached)
+				w.Await("the reload", held.Reached)
 				w.src.version.Add(1)
-				w.check(w.peer().Evict(ctx, target))
-				paused.release()
+				w.Check(w.peer().Evict(ctx, target))
+				held.Release()
 				awaitRefreshes(w, m, "ahead", 1)
-				w.pass(time.Second)
+				w.Pass(time.Second)
 				w.expect(repo.Get, 1, 2)
 			})
 		})

@@ -8,69 +8,29 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/cachegen/cachegen/internal/scenario/harness"
 )
 
 var errDown = errors.New("the source is down")
 
 // source implements every interface. All its rows have one version, which starts at 0.
 type source struct {
+	harness.Source
 	version atomic.Int64
 
 	mu       sync.Mutex
-	loads    map[int64]int
 	batches  [][]int64
 	searches []string
 	life     time.Duration
-	hook     func(context.Context) error
 }
 
-func newSource() *source { return &source{loads: map[int64]int{}} }
-
-// on runs hook in every later load, after that has read the version.
-func (s *source) on(hook func(context.Context) error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.hook = hook
-}
-
-func (s *source) fail(err error) { s.on(func(context.Context) error { return err }) }
+func newSource() *source { return new(source) }
 
 func (s *source) setLife(life time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.life = life
-}
-
-// A pause stops loads until it is released, or their contexts end.
-type pause struct {
-	arrived atomic.Int64
-	release func()
-}
-
-// pause stops the next n loads.
-func (s *source) pause(n int64) *pause {
-	released := make(chan struct{})
-	p := &pause{release: sync.OnceFunc(func() { close(released) })}
-	s.on(func(ctx context.Context) error {
-		if p.arrived.Add(1) > n {
-			return nil
-		}
-		select {
-		case <-released:
-			return nil
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	})
-	return p
-}
-
-func (p *pause) reached() bool { return p.arrived.Load() > 0 }
-
-func (s *source) count(id int64) int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.loads[id]
 }
 
 func (s *source) asked() (batches [][]int64, searches []string) {
@@ -80,17 +40,15 @@ func (s *source) asked() (batches [][]int64, searches []string) {
 }
 
 func (s *source) load(ctx context.Context, ids ...int64) (rows []*Row, err error) {
-	s.mu.Lock()
-	for _, id := range ids {
-		s.loads[id]++
-		rows = append(rows, &Row{ID: id, Version: s.version.Load(), Life: s.life})
-	}
-	hook := s.hook
-	s.mu.Unlock()
-	if hook != nil {
-		if err := hook(ctx); err != nil {
-			return nil, err
+	err = s.Load(ctx, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, id := range ids {
+			rows = append(rows, &Row{ID: id, Version: s.version.Load(), Life: s.life})
 		}
+	}, ids...)
+	if err != nil {
+		return nil, err
 	}
 	return rows, nil
 }

@@ -17,7 +17,7 @@ const expired = 11 * time.Minute // past the ttl of Stale
 func staleRow(w *world, m *cache.Manager) Stale {
 	repo := open(w, NewCachedStale, m)
 	w.expect(repo.Get, 1, 0)
-	w.pass(expired)
+	w.Pass(expired)
 	w.src.version.Add(1)
 	return repo
 }
@@ -37,10 +37,10 @@ func TestStaleValueAnswersOnlyAFailedLoad(t *testing.T) {
 				reported = append(reported, e.Err)
 			}
 		}}))
-		w.src.fail(errDown)
+		w.src.AfterLoad.Fail(errDown)
 		w.expect(repo.Get, 1, 0)
 		w.expectError(repo.Get, 2, errDown)
-		w.src.on(nil)
+		w.src.AfterLoad.Off()
 		w.expect(repo.Get, 1, 1)
 		if len(reported) != 1 || !errors.Is(reported[0], errDown) {
 			w.Errorf("reported %v", reported)
@@ -52,10 +52,10 @@ func TestStaleValueEnds(t *testing.T) {
 	everywhere(t, func(w *world) {
 		staleRow(w, w.peer())
 		repo := open(w, NewCachedStale, w.peer())
-		w.src.fail(errDown)
-		w.pass(55 * time.Minute)
+		w.src.AfterLoad.Fail(errDown)
+		w.Pass(55 * time.Minute)
 		w.expect(repo.Get, 1, 0)
-		w.pass(4 * time.Minute)
+		w.Pass(4 * time.Minute)
 		w.expectError(repo.Get, 1, errDown)
 	})
 }
@@ -63,7 +63,7 @@ func TestStaleValueEnds(t *testing.T) {
 func TestStaleIfChoosesTheErrors(t *testing.T) {
 	everywhere(t, func(w *world) {
 		repo := staleRow(w, w.peer())
-		w.src.fail(fmt.Errorf("row 1: %w", ErrForbidden))
+		w.src.AfterLoad.Fail(fmt.Errorf("row 1: %w", ErrForbidden))
 		for range 4 {
 			w.expectError(repo.Get, 1, ErrForbidden)
 		}
@@ -73,7 +73,7 @@ func TestStaleIfChoosesTheErrors(t *testing.T) {
 func TestStaleValueAnswersALoadThatRanOutOfTime(t *testing.T) {
 	everywhere(t, func(w *world) {
 		repo := staleRow(w, w.peer())
-		w.src.pause(1)
+		w.Hold(&w.src.AfterLoad, 1)
 		brief, cancel := context.WithTimeout(ctx, 50*time.Millisecond)
 		defer cancel()
 		if row, err := repo.Get(brief, 1); err != nil || row.Version != 0 {
@@ -85,10 +85,10 @@ func TestStaleValueAnswersALoadThatRanOutOfTime(t *testing.T) {
 func TestNoStaleValueOnceTheSourceHasNone(t *testing.T) {
 	everywhere(t, func(w *world) {
 		repo := staleRow(w, w.peer())
-		w.src.fail(ErrNone)
+		w.src.AfterLoad.Fail(ErrNone)
 		w.expectError(repo.Get, 1, ErrNone)
-		w.pass(time.Minute) // the null ends
-		w.src.fail(errDown)
+		w.Pass(time.Minute) // the null ends
+		w.src.AfterLoad.Fail(errDown)
 		w.expectError(repo.Get, 1, errDown)
 	})
 }
@@ -96,18 +96,18 @@ func TestNoStaleValueOnceTheSourceHasNone(t *testing.T) {
 func TestAnswerThatIsNotStoredStillEndsTheStaleValue(t *testing.T) {
 	t.Parallel()
 	for name, change := range map[string]func(*source){
-		"null=off": func(s *source) { s.fail(ErrNone) },
+		"null=off": func(s *source) { s.AfterLoad.Fail(ErrNone) },
 		"unless":   func(s *source) { s.setLife(-1) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			everywhere(t, func(w *world) {
 				repo := open(w, NewCachedAssorted, w.peer())
 				w.expect(repo.Picky, 1, 0)
-				w.pass(expired)
+				w.Pass(expired)
 				change(w.src)
 				_, _ = repo.Picky(ctx, 1)
 				w.expectLoads(1, 2)
-				w.src.fail(errDown)
+				w.src.AfterLoad.Fail(errDown)
 				w.expectError(repo.Picky, 1, errDown)
 			})
 		})
@@ -120,9 +120,9 @@ func TestValueEvictedDuringTheFailingLoadIsNotReturned(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			everywhere(t, func(w *world) {
 				repo, writer := staleRow(w, w.peer()), w.peer()
-				w.src.on(func(context.Context) error { return errors.Join(errDown, writer.Evict(ctx, target)) })
+				w.src.AfterLoad.Always(func(context.Context) error { return errors.Join(errDown, writer.Evict(ctx, target)) })
 				w.expectError(repo.Get, 1, errDown)
-				w.src.fail(errDown)
+				w.src.AfterLoad.Fail(errDown)
 				w.expectError(repo.Get, 1, errDown)
 			})
 		})
@@ -133,17 +133,17 @@ func TestStaleLoadsBackOff(t *testing.T) {
 	everywhere(t, func(w *world) {
 		m := w.peer()
 		repo, began := staleRow(w, m), time.Now()
-		w.src.fail(errDown)
+		w.src.AfterLoad.Fail(errDown)
 		for range 100 {
 			w.expect(repo.Get, 1, 0)
 			time.Sleep(5 * time.Millisecond)
 		}
-		if n, most := w.src.count(1)-1, mostTries(time.Since(began), 30*time.Second); n < 3 || n > most {
+		if n, most := w.src.LoadsOf(1)-1, mostTries(time.Since(began), 30*time.Second); n < 3 || n > most {
 			w.Errorf("%d loads, want from 3 to %d", n, most)
 		}
-		w.check(m.Evict(ctx, cache.Key("stale", 1)))
+		w.Check(m.Evict(ctx, cache.Key("stale", 1)))
 		w.expectError(repo.Get, 1, errDown)
-		w.src.on(nil)
+		w.src.AfterLoad.Off()
 		w.expect(repo.Get, 1, 1)
 	})
 }
@@ -151,7 +151,7 @@ func TestStaleLoadsBackOff(t *testing.T) {
 func TestEveryWaiterGetsTheStaleValue(t *testing.T) {
 	everywhere(t, func(w *world) {
 		repo := staleRow(w, w.peer())
-		w.src.on(func(context.Context) error { time.Sleep(50 * time.Millisecond); return errDown })
+		w.src.AfterLoad.Always(func(context.Context) error { time.Sleep(50 * time.Millisecond); return errDown })
 		var callers sync.WaitGroup
 		for range 10 {
 			callers.Go(func() {
@@ -171,7 +171,7 @@ func TestBatchIsStaleOnlyIfItCanBeWhole(t *testing.T) {
 	everywhere(t, func(w *world) {
 		repo := staleRow(w, w.peer())
 		w.expect(repo.Get, 2, 1)
-		w.src.fail(errDown)
+		w.src.AfterLoad.Fail(errDown)
 		if rows, err := repo.GetMany(ctx, []int64{2, 1}); err != nil || len(rows) != 2 || rows[0].Version != 1 || rows[1].Version != 0 {
 			w.Errorf("got %v, %v", rows, err)
 		}
@@ -184,7 +184,7 @@ func TestBatchIsStaleOnlyIfItCanBeWhole(t *testing.T) {
 func TestForcedReadIsNeverStale(t *testing.T) {
 	everywhere(t, func(w *world) {
 		repo := staleRow(w, w.peer())
-		w.src.fail(errDown)
+		w.src.AfterLoad.Fail(errDown)
 		if row, err := repo.Get(cache.WithForce(ctx), 1); !errors.Is(err, errDown) {
 			w.Errorf("got %v, %v", row, err)
 		}

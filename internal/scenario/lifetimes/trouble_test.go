@@ -32,16 +32,16 @@ func TestFailedReloadKeepsTheValueAndIsTriedAgain(t *testing.T) {
 			everywhere(t, func(w *world) {
 				m := w.peer()
 				repo, began := dueRow(w, m), time.Now()
-				w.src.on(failure)
-				w.await("six failed reloads", func() bool {
+				w.src.AfterLoad.Always(failure)
+				w.Eventually("six failed reloads", func() bool {
 					w.expect(repo.Get, 1, 0)
 					return m.Stats()["ahead"].RefreshErrors >= 6
 				})
 				if took := time.Since(began); took < (50+100+200+400)*time.Millisecond {
 					w.Errorf("six tries took only %v", took)
 				}
-				w.src.on(nil)
-				w.await("the new row", func() bool { return w.read(repo.Get, 1) == 1 })
+				w.src.AfterLoad.Off()
+				w.Eventually("the new row", func() bool { return w.read(repo.Get, 1) == 1 })
 				w.expectMisses(m, "ahead", 1)
 			})
 		})
@@ -52,10 +52,10 @@ func TestFailedReloadDoesNotLengthenTTL(t *testing.T) {
 	everywhere(t, func(w *world) {
 		m := w.peer()
 		repo := dueRow(w, m)
-		w.src.fail(errDown)
+		w.src.AfterLoad.Fail(errDown)
 		w.expect(repo.Get, 1, 0)
-		w.await("the failure", func() bool { return m.Stats()["ahead"].RefreshErrors == 1 })
-		w.pass(time.Hour - due)
+		w.Eventually("the failure", func() bool { return m.Stats()["ahead"].RefreshErrors == 1 })
+		w.Pass(time.Hour - due)
 		if row, err := repo.Get(ctx, 1); !errors.Is(err, errDown) {
 			w.Errorf("got %v, %v", row, err)
 		}
@@ -70,15 +70,15 @@ func TestFailedBackgroundReloadBacksOffWithNoCaller(t *testing.T) {
 				m := w.peer()
 				repo := open(w, NewCachedScheduled, m)
 				w.expect(repo.Get, 1, 0)
-				w.src.on(failure)
-				began, before := time.Now(), w.src.count(1)
-				w.await("six failed reloads", func() bool { return m.Stats()["scheduled"].RefreshErrors >= 6 })
+				w.src.AfterLoad.Always(failure)
+				began, before := time.Now(), w.src.LoadsOf(1)
+				w.Eventually("six failed reloads", func() bool { return m.Stats()["scheduled"].RefreshErrors >= 6 })
 				if took := time.Since(began); took < (50+100+200+400)*time.Millisecond {
-					w.Errorf("%d tries took only %v", w.src.count(1)-before, took)
+					w.Errorf("%d tries took only %v", w.src.LoadsOf(1)-before, took)
 				}
-				w.src.on(nil)
+				w.src.AfterLoad.Off()
 				w.src.version.Add(1)
-				w.awaitLoads(w.src, 1, w.src.count(1)+2)
+				w.awaitLoads(w.src, 1, w.src.LoadsOf(1)+2)
 				w.expect(repo.Get, 1, 1)
 				w.expectMisses(m, "scheduled", 1)
 			})
@@ -98,13 +98,13 @@ func TestReloadEndsAtRefreshTimeout(t *testing.T) {
 			},
 		}))
 		// An answer that comes after the deadline may have been cut short, even with no error.
-		w.src.on(func(ctx context.Context) error { <-ctx.Done(); return nil })
+		w.src.AfterLoad.Always(func(ctx context.Context) error { <-ctx.Done(); return nil })
 		w.expect(repo.Get, 1, 0)
-		w.await("the report", func() bool { return len(reported) > 0 })
+		w.Eventually("the report", func() bool { return len(reported) > 0 })
 		if err := <-reported; !errors.Is(err, context.DeadlineExceeded) {
 			w.Errorf("reported %v", err)
 		}
-		w.pass(time.Second)
+		w.Pass(time.Second)
 		w.expect(repo.Get, 1, 0)
 	})
 }
@@ -120,16 +120,16 @@ func TestReloadsRunInABoundedPool(t *testing.T) {
 			return reloaded
 		}
 		readAll()
-		w.pass(due)
+		w.Pass(due)
 		w.src.version.Add(1)
-		paused := w.src.pause(rows)
+		held := w.Hold(&w.src.AfterLoad, rows)
 		readAll()
-		w.await("a full pool", func() bool { return paused.arrived.Load() >= workers })
-		if readAll(); paused.arrived.Load() != workers {
-			w.Errorf("%d reloads at once", paused.arrived.Load())
+		w.Eventually("a full pool", func() bool { return held.Arrived() >= workers })
+		if readAll(); held.Arrived() != workers {
+			w.Errorf("%d reloads at once", held.Arrived())
 		}
-		paused.release()
-		w.await("every row to be reloaded", func() bool { return readAll() == rows })
+		held.Release()
+		w.Eventually("every row to be reloaded", func() bool { return readAll() == rows })
 	})
 }
 
@@ -140,12 +140,12 @@ func TestBackgroundReloadsWaitForAWorker(t *testing.T) {
 		for id := range int64(rows) {
 			w.expect(repo.Get, id, 0)
 		}
-		paused := w.src.pause(rows)
+		held := w.Hold(&w.src.AfterLoad, rows)
 		time.Sleep(10 * period)
-		if n := paused.arrived.Load(); n != workers {
+		if n := held.Arrived(); n != workers {
 			w.Errorf("%d reloads at once", n)
 		}
-		paused.release()
+		held.Release()
 		synctest.Wait()
 		for id := range int64(rows) {
 			w.expectLoads(id, 2)
@@ -159,19 +159,19 @@ func TestCloseCancelsReloads(t *testing.T) {
 		repo := dueRow(w, m)
 		started, stuck := make(chan context.Context, 1), make(chan struct{})
 		defer close(stuck)
-		w.src.on(func(ctx context.Context) error {
+		w.src.AfterLoad.Always(func(ctx context.Context) error {
 			started <- ctx
 			<-stuck // a source that ignores its context
 			return nil
 		})
 		w.expect(repo.Get, 1, 0)
-		w.await("the reload", func() bool { return len(started) > 0 })
+		w.Eventually("the reload", func() bool { return len(started) > 0 })
 
 		limit, began := time.Second, time.Now()
-		if w.rdb != nil && !*full {
+		if w.Redis != nil && !*full {
 			limit *= 10 // the clock is real, and the machine may be busy
 		}
-		w.check(m.Close())
+		w.Check(m.Close())
 		if took := time.Since(began); took > limit {
 			w.Errorf("Close took %v", took)
 		}
@@ -184,12 +184,12 @@ func TestCloseCancelsReloads(t *testing.T) {
 func TestCloseHandsAReloadToOthers(t *testing.T) {
 	onRedis(t, func(w *world) {
 		m := w.peer()
-		repo, paused := dueRow(w, m), w.src.pause(1)
+		repo, held := dueRow(w, m), w.Hold(&w.src.AfterLoad, 1)
 		w.expect(repo.Get, 1, 0)
-		w.await("the reload", paused.reached)
-		w.check(m.Close())
+		w.Await("the reload", held.Reached)
+		w.Check(m.Close())
 		other := open(w, NewCachedAhead, w.peer())
-		w.await("the new row", func() bool { return w.read(other.Get, 1) == 1 })
+		w.Eventually("the new row", func() bool { return w.read(other.Get, 1) == 1 })
 		if n := m.Stats()["ahead"].RefreshErrors; n != 0 {
 			w.Errorf("Close was reported as %d failures", n)
 		}

@@ -20,7 +20,7 @@ func TestEachResultSetsItsOwnTTL(t *testing.T) {
 		w.src.setLife(0)
 		var age time.Duration
 		for _, step := range []time.Duration{4 * time.Minute, 2 * time.Minute, 48 * time.Hour} {
-			w.pass(step)
+			w.Pass(step)
 			age += step
 			for id, life := range lives {
 				if hit := w.read(repo.Expiring, int64(id)) == 0; hit != (age < life) {
@@ -51,7 +51,7 @@ func TestOverrideCapsAComputedTTL(t *testing.T) {
 		repo := open(w, NewCachedAssorted, m)
 		w.src.setLife(time.Hour)
 		w.read(repo.Expiring, 1)
-		w.pass(time.Minute)
+		w.Pass(time.Minute)
 		w.read(repo.Expiring, 1)
 		w.expectLoads(1, 2)
 	})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cachegen/cachegen/internal/redistest"
+	"github.com/cachegen/cachegen/internal/scenario/harness"
 	"github.com/cachegen/cachegen/runtime/cache"
 )
 
@@ -33,56 +34,56 @@ func TestCloseLeavesNoGoroutine(t *testing.T) {
 		"frozen":  func(p *redistest.Proxy) { p.Refuse(true); p.Cut() },
 	} {
 		t.Run(name, func(t *testing.T) {
-			everyRedis.run(t, func(t *testing.T, w *world) {
-				proxy := redistest.StartProxy(t, w.addrs...)
-				client := w.client(proxy.Dial)
-				check(t, client.Ping(bg).Err()) // starts the client's own goroutines
-				pprof.Do(bg, pprof.Labels("world", w.prefix), func(context.Context) {
-					n := w.node(using(client))
+			on(t, everyRedis, func(t *testing.T, w *world) {
+				proxy := redistest.StartProxy(t, w.Addrs...)
+				client := w.Client(proxy.Dial)
+				w.Check(client.Ping(bg).Err()) // starts the client's own goroutines
+				pprof.Do(bg, pprof.Labels("world", w.Prefix), func(context.Context) {
+					n := w.node(harness.Using(client))
 					w.read(n.accounts.Save, 1, 1)
 					w.miss(n.extras.GetRefreshed, 1, 1)
-					if !strings.Contains(goroutinesOf(w.prefix), "journal") {
+					if !strings.Contains(goroutinesOf(w.Prefix), "journal") {
 						t.Fatal("the label did not reach the manager's goroutines")
 					}
 					var want error
 					if outage != nil {
 						outage(proxy)
-						check(t, n.users.Update(bg, 1))
+						w.Check(n.users.Update(bg, 1))
 						want = cache.ErrUnavailable
 					}
 					if name == "frozen" { // with evictions queued, and a Timeout far longer than Close may take
 						proxy.Freeze()
 						proxy.Refuse(false)
 					}
-					within(t, closeLimit, "Close", func() { is(t, n.Close(), want) })
+					w.Within(closeLimit, "Close", func() { w.Is(n.Close(), want) })
 				})
-				for deadline := time.Now().Add(3 * time.Second); goroutinesOf(w.prefix) != ""; time.Sleep(50 * time.Millisecond) {
+				for deadline := time.Now().Add(3 * time.Second); goroutinesOf(w.Prefix) != ""; time.Sleep(50 * time.Millisecond) {
 					if time.Now().After(deadline) {
-						t.Fatalf("goroutines are left:\n%s", goroutinesOf(w.prefix))
+						t.Fatalf("goroutines are left:\n%s", goroutinesOf(w.Prefix))
 					}
 				}
 				proxy.Thaw()
 				proxy.Refuse(false)
-				eventually(t, "the given client works", func() bool { return client.Ping(bg).Err() == nil })
+				w.Eventually("the given client works", func() bool { return client.Ping(bg).Err() == nil })
 			})
 		})
 	}
 }
 
 func TestCloseSendsWhatIsQueued(t *testing.T) {
-	everyRedis.run(t, func(t *testing.T, w *world) {
+	on(t, everyRedis, func(t *testing.T, w *world) {
 		other := w.node()
 		// On a busy machine, Close may run out of its second. It must then say so.
-		eventually(t, "Close delivers", func() bool {
+		w.Eventually("Close delivers", func() bool {
 			n, version := w.proxied(), w.version(bg, other.strict.Get, 1)
 			ping := n.proxy.Hold(redistest.Containing("ping"))
-			n.disconnect()
-			check(t, n.strict.Update(bg, 1))
-			n.reconnect()
-			await(t, "only Close can deliver", ping.Reached)
+			n.proxy.Disconnect()
+			w.Check(n.strict.Update(bg, 1))
+			n.proxy.Reconnect()
+			w.Await("only Close can deliver", ping.Reached)
 			if err := n.Close(); err != nil {
-				is(t, err, cache.ErrUnavailable)
-				check(t, other.Evict(bg, cache.Key("strict", 1)))
+				w.Is(err, cache.ErrUnavailable)
+				w.Check(other.Evict(bg, cache.Key("strict", 1)))
 				return false
 			}
 			w.read(other.strict.Get, 1, version+1)
@@ -92,14 +93,14 @@ func TestCloseSendsWhatIsQueued(t *testing.T) {
 }
 
 func TestAfterCloseReadsPassAndWritesEvict(t *testing.T) {
-	everyRedis.run(t, func(t *testing.T, w *world) {
+	on(t, everyRedis, func(t *testing.T, w *world) {
 		n, other := w.pair()
 		w.miss(n.users.Get, 1, 0)
 		w.miss(other.accounts.Get, 2, 0)
-		writer := paused(t, n.accounts.Save, 2)
-		check(t, n.Close())
+		writer := w.paused(n.accounts.Save, 2)
+		w.Check(n.Close())
 		writer.finish()
-		equal(t, "after a write that spans Close", start(bg, t, other.accounts.Get, 2).finish(), 1)
+		harness.Equal(t, "after a write that spans Close", w.start(bg, other.accounts.Get, 2).finish(), 1)
 		w.miss(n.users.Get, 1, 0)
 		w.read(n.users.Save, 1, 1)
 		w.miss(other.users.Get, 1, 1)

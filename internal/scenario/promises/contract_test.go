@@ -9,11 +9,12 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/cachegen/cachegen/internal/redistest"
+	"github.com/cachegen/cachegen/internal/scenario/harness"
 	"github.com/cachegen/cachegen/runtime/cache"
 )
 
 func TestContract(t *testing.T) {
-	withAndWithout.run(t, func(t *testing.T, w *world) {
+	on(t, withAndWithout, func(t *testing.T, w *world) {
 		a, b := w.pair()
 		contract(t, w, a, b)
 	})
@@ -22,19 +23,19 @@ func TestContract(t *testing.T) {
 func TestContractOverASentinelFailover(t *testing.T) {
 	t.Parallel()
 	s := redistest.StartSentinel(t)
-	w := newWorld(t, sentinelOf(s))
+	w := newWorld(t, harness.OnSentinel(s))
 	// go-redis has two clients for Sentinel, and this one would read from replicas.
-	spread := failoverOptions(s, nil)
+	spread := s.Options(nil)
 	spread.RouteRandomly = true
 	client := redis.NewFailoverClusterClient(spread)
 	t.Cleanup(func() { _ = client.Close() })
-	a, b := w.node(), w.node(using(client))
+	a, b := w.node(), w.node(harness.Using(client))
 	t.Run("before", func(t *testing.T) { contract(t, w, a, b) })
 
-	check(t, s.Failover())
+	w.Check(s.Failover())
 	for _, n := range []*node{a, b} {
-		eventually(t, "a node that only reads leaves the old master", func() bool {
-			counts := commandsDuring([]*redistest.Server{s.Replica()}, func() { w.recovered(n) })[0]
+		w.Eventually("a node that only reads leaves the old master", func() bool {
+			counts := harness.CommandsDuring([]*redistest.Server{s.Replica()}, func() { w.recovered(n) })[0]
 			return counts["get"]+counts["mget"] == 0
 		})
 	}
@@ -75,14 +76,13 @@ var tiers = map[string]func(*node) Users{
 
 // contract is what holds on every store. It can run again on the same nodes.
 func contract(t *testing.T, shared *world, a, b *node) {
-	errorsBefore := a.count(cache.EventRedisError) + b.count(cache.EventRedisError)
+	errorsBefore := a.Count(cache.EventRedisError) + b.Count(cache.EventRedisError)
 	run := func(name string, test func(t *testing.T, w *world, id int)) {
 		t.Run(name, func(t *testing.T) {
-			w := *shared
-			w.tb = t
+			w := &world{shared.In(t), shared.db}
 			w.heard(a, b)
 			w.heard(b, a)
-			test(t, &w, int(serial.Add(1))*1000)
+			test(t, w, int(serial.Add(1))*1000)
 		})
 	}
 	for tier, of := range tiers {
@@ -98,7 +98,7 @@ func contract(t *testing.T, shared *world, a, b *node) {
 	} {
 		run(name, func(t *testing.T, w *world, id int) { test(t, w, a, b, id) })
 	}
-	if a.count(cache.EventRedisError)+b.count(cache.EventRedisError) != errorsBefore {
+	if a.Count(cache.EventRedisError)+b.Count(cache.EventRedisError) != errorsBefore {
 		t.Errorf("Redis errors: %q, %q", a.redisErrors(), b.redisErrors())
 	}
 }
@@ -125,7 +125,7 @@ func evictionHolds(w *world, a, b *node, of func(*node) Users, way way, id int) 
 
 			// The source has answered, and a write comes and goes before that answer is stored.
 			id++
-			equal(w.tb, "the raced read", w.version(meanwhile(func() { write(id) }), read, id), 0)
+			harness.Equal(w, "the raced read", w.version(harness.Meanwhile(func() { write(id) }), read, id), 0)
 			settle()
 			w.read(read, id, 1)
 			w.heard(a, writer)
@@ -144,7 +144,7 @@ func putsRace(w *world, a, b *node, of func(*node) Users, id int) {
 		theirs := of(rival)
 		for _, write := range []getter{theirs.Save, rowless(theirs.Update), rowless(theirs.UpdateByTag), rowless(theirs.UpdateAll)} {
 			id++
-			w.version(meanwhile(func() { w.version(bg, write, id) }), mine.Save, id)
+			w.version(harness.Meanwhile(func() { w.version(bg, write, id) }), mine.Save, id)
 			if mine == a.private {
 				w.heard(a, rival)
 			}
@@ -155,7 +155,7 @@ func putsRace(w *world, a, b *node, of func(*node) Users, id int) {
 	// A write to another key is no rival.
 	w.heard(a, b)
 	id++
-	w.version(meanwhile(func() { w.read(of(b).Save, id+1, 1) }), mine.Save, id)
+	w.version(harness.Meanwhile(func() { w.read(of(b).Save, id+1, 1) }), mine.Save, id)
 	w.hit(mine.Get, id, 1)
 }
 
@@ -169,9 +169,9 @@ func entriesAreShared(t *testing.T, w *world, a, b *node, id int) {
 	for i := range ids {
 		ids[i] = id + i
 	}
-	equal(t, "rows", len(must(a.users.GetMany(bg, ids))), len(ids))
-	rows := must(b.users.GetMany(meanwhile(func() { t.Error("the batch was loaded again") }), ids))
-	equal(t, "the last row", rows[len(ids)-1].ID, ids[len(ids)-1])
+	harness.Equal(t, "rows", len(harness.Must(a.users.GetMany(bg, ids))), len(ids))
+	rows := harness.Must(b.users.GetMany(harness.Meanwhile(func() { t.Error("the batch was loaded again") }), ids))
+	harness.Equal(t, "the last row", rows[len(ids)-1].ID, ids[len(ids)-1])
 	w.hit(b.users.Get, id+7, 0)
 }
 
@@ -181,7 +181,7 @@ func evictionsAreNarrow(t *testing.T, w *world, a, _ *node, id int) {
 			w.miss(get, id, 0)
 		}
 	}
-	check(t, a.Evict(bg, cache.All("user"), cache.Key("strict", id), cache.Tag("org", orgOf(id))))
+	w.Check(a.Evict(bg, cache.All("user"), cache.Key("strict", id), cache.Tag("org", orgOf(id))))
 	w.miss(a.extras.GetUser, id, 0)
 	w.hit(a.users.Get, id, 0)
 	w.miss(a.strict.Get, id, 0)
@@ -189,12 +189,12 @@ func evictionsAreNarrow(t *testing.T, w *world, a, _ *node, id int) {
 	w.miss(a.strict.Find, id+1, 0)
 	w.hit(a.strict.Find, id+10, 0)
 
-	check(t, a.Evict(bg, cache.Tag("row", id+1)))
+	w.Check(a.Evict(bg, cache.Tag("row", id+1)))
 	w.miss(a.users.Get, id+1, 0)
 	w.miss(a.strict.Get, id+1, 0)
 	w.hit(a.users.Get, id+10, 0)
 
-	check(t, a.Evict(bg, cache.All("users")))
+	w.Check(a.Evict(bg, cache.All("users")))
 	w.miss(a.users.Get, id+10, 0)
 	w.hit(a.extras.GetUser, id, 0)
 }
@@ -206,17 +206,17 @@ func scopes(t *testing.T, w *world, a, b *node, id int) {
 	w.miss(in("x"), id, 0)
 	w.miss(in("xy"), id, 0)
 	for _, target := range []cache.Target{cache.All("scoped"), cache.Key("scoped", id), cache.Tag("doc", id)} {
-		check(t, b.Evict(bg, target.In("x")))
+		w.Check(b.Evict(bg, target.In("x")))
 		w.heard(a, b)
 		w.miss(in("x"), id, 0)
 		w.hit(in("xy"), id, 0)
 
-		check(t, b.Evict(bg, target.In("")))
+		w.Check(b.Evict(bg, target.In("")))
 		w.heard(a, b)
 		w.miss(in("x"), id, 0)
 		w.miss(in("xy"), id, 0)
 	}
-	w.version(meanwhile(func() { check(t, b.extras.UpdateIn(bg, "x", id+1)) }), in("x"), id+1)
+	w.version(harness.Meanwhile(func() { w.Check(b.extras.UpdateIn(bg, "x", id+1)) }), in("x"), id+1)
 	w.heard(a, b)
 	w.miss(in("x"), id+1, 1)
 	w.hit(in("xy"), id, 0)
@@ -225,45 +225,45 @@ func scopes(t *testing.T, w *world, a, b *node, id int) {
 func sources(t *testing.T, w *world, a, _ *node, id int) {
 	db := newTable()
 	db.change(id)
-	other := must(NewCachedUsers(db, a.Manager, cache.ForSource("other")))
+	other := harness.Must(NewCachedUsers(db, a.Manager, cache.ForSource("other")))
 	w.miss(a.users.Get, id, 0)
 	w.miss(other.Get, id, 1)
 	for _, target := range []cache.Target{cache.All("users"), cache.Key("users", id), cache.Tag("row", id)} {
-		check(t, a.Evict(bg, target.From("other")))
+		w.Check(a.Evict(bg, target.From("other")))
 		w.hit(a.users.Get, id, 0)
 		w.miss(other.Get, id, 1)
 	}
 }
 
 func oneLoadUnderLock(t *testing.T, w *world, a, b *node, id int) {
-	before := w.db.loads.Load()
-	holder := paused(t, a.extras.GetLocked, id)
-	waiter := blocked(t, b.extras.GetLocked, id)
-	equal(t, "versions", fmt.Sprint(holder.finish(), waiter.finish()), "0 0")
-	equal(t, "loads", w.db.loads.Load()-before, 1)
+	before := w.db.Loads()
+	holder := w.paused(a.extras.GetLocked, id)
+	waiter := w.blocked(b.extras.GetLocked, id)
+	harness.Equal(t, "versions", fmt.Sprint(holder.finish(), waiter.finish()), "0 0")
+	harness.Equal(t, "loads", w.db.Loads()-before, 1)
 
 	id++
-	holder = paused(t, a.extras.GetLocked, id)
+	holder = w.paused(a.extras.GetLocked, id)
 	w.db.change(id)
-	check(t, b.Evict(bg, cache.Key("locked", id)))
-	waiter = waiting(t, b.extras.GetLocked, id)
-	equal(t, "versions after a write", fmt.Sprint(holder.finish(), waiter.finish()), "0 1")
+	w.Check(b.Evict(bg, cache.Key("locked", id)))
+	waiter = w.waiting(b.extras.GetLocked, id)
+	harness.Equal(t, "versions after a write", fmt.Sprint(holder.finish(), waiter.finish()), "0 1")
 }
 
 func evictedIsNeverStale(t *testing.T, w *world, a, b *node, id int) {
 	for _, target := range []cache.Target{cache.Key("stale", id), cache.All("stale")} {
 		w.miss(a.extras.GetStale, id, 0)
-		eventually(t, "the entry is stale", func() bool {
+		w.Eventually("the entry is stale", func() bool {
 			loaded := false
-			w.version(meanwhile(func() { loaded = true }), a.extras.GetStale, id)
+			w.version(harness.Meanwhile(func() { loaded = true }), a.extras.GetStale, id)
 			return loaded
 		})
-		eventually(t, "a load fails", func() bool {
+		w.Eventually("a load fails", func() bool {
 			loaded := false
-			row, err := a.extras.GetStale(failing(meanwhile(func() {
+			row, err := a.extras.GetStale(harness.Failing(harness.Meanwhile(func() {
 				loaded = true
-				check(t, b.Evict(bg, target))
-			})), id)
+				w.Check(b.Evict(bg, target))
+			}), errSourceDown), id)
 			if loaded && !errors.Is(err, errSourceDown) {
 				t.Fatalf("got %+v, %v after an eviction; want the source's error", row, err)
 			}
@@ -276,20 +276,20 @@ func refreshRaces(t *testing.T, w *world, a, b *node, id int) {
 	w.miss(a.extras.GetRefreshed, id, 0)
 	before := a.Stats()["refreshed"].Refreshes
 	var evicted error
-	ctx := meanwhile(func() {
+	ctx := harness.Meanwhile(func() {
 		w.db.change(id)
 		evicted = b.Evict(bg, cache.Key("refreshed", id))
 	})
 	// Only a reload reaches the source, and once it has, no further read starts another.
-	eventually(t, "a reload begins", func() bool {
+	w.Eventually("a reload begins", func() bool {
 		if w.db.row(bg, id, 0).Version == 0 {
 			w.version(ctx, a.extras.GetRefreshed, id)
 			return false
 		}
 		return true
 	})
-	eventually(t, "the reload ends", func() bool { return a.Stats()["refreshed"].Refreshes > before })
-	check(t, evicted)
+	w.Eventually("the reload ends", func() bool { return a.Stats()["refreshed"].Refreshes > before })
+	w.Check(evicted)
 	w.read(b.extras.GetRefreshed, id, 1)
 	w.heard(a, b)
 	w.read(a.extras.GetRefreshed, id, 1)
@@ -297,9 +297,9 @@ func refreshRaces(t *testing.T, w *world, a, b *node, id int) {
 
 func forceRaces(t *testing.T, w *world, a, b *node, id int) {
 	w.miss(a.strict.Get, id, 0)
-	w.version(cache.WithForce(meanwhile(func() { check(t, b.strict.Update(bg, id)) })), a.strict.Get, id)
+	w.version(cache.WithForce(harness.Meanwhile(func() { w.Check(b.strict.Update(bg, id)) })), a.strict.Get, id)
 	w.read(a.strict.Get, id, 1)
 
-	w.version(cache.WithForce(meanwhile(func() { check(t, a.users.UpdateByTag(bg, id)) })), a.users.Get, id)
+	w.version(cache.WithForce(harness.Meanwhile(func() { w.Check(a.users.UpdateByTag(bg, id)) })), a.users.Get, id)
 	w.read(a.users.Get, id, 2)
 }

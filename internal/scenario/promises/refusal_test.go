@@ -10,7 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/cachegen/cachegen/internal/redistest"
+	"github.com/cachegen/cachegen/internal/scenario/harness"
 	"github.com/cachegen/cachegen/runtime/cache"
 )
 
@@ -22,42 +22,42 @@ const (
 )
 
 // allow sets the rules of the user that is named after the world, who has only the keys under its prefix.
-func (w *world) allow(servers []*redistest.Server, rules string) {
-	args := []any{"acl", "setuser", w.prefix, "on", ">word", "~" + w.prefix + ":*"}
+func (w *world) allow(rules string) {
+	args := []any{"acl", "setuser", w.Prefix, "on", ">word", "~" + w.Prefix + ":*"}
 	for rule := range strings.FieldsSeq(rules) {
 		args = append(args, rule)
 	}
-	for _, server := range servers {
-		check(w.tb, server.Client().Do(bg, args...).Err())
+	for _, server := range w.Masters {
+		w.Check(server.Client().Do(bg, args...).Err())
 	}
 }
 
-func (w *world) asUser() option {
-	client := redis.NewUniversalClient(&redis.UniversalOptions{Addrs: w.addrs, Username: w.prefix, Password: "word"})
-	w.tb.Cleanup(func() { _ = client.Close() })
-	return using(client)
+func (w *world) asUser() harness.Option {
+	client := redis.NewUniversalClient(&redis.UniversalOptions{Addrs: w.Addrs, Username: w.Prefix, Password: "word"})
+	w.Cleanup(func() { _ = client.Close() })
+	return harness.Using(client)
 }
 
 func TestAUserLimitedToThePrefix(t *testing.T) {
-	bothProtocols.run(t, func(t *testing.T, w *world) {
-		servers, rules := []*redistest.Server{sharedServer.get(t)}, commands
-		if len(w.addrs) > 1 {
-			servers, rules = sharedCluster.get(t).Masters, commands+" "+clusterCommands
+	on(t, bothProtocols, func(t *testing.T, w *world) {
+		rules := commands
+		if len(w.Addrs) > 1 {
+			rules += " " + clusterCommands
 		}
-		w.allow(servers, rules)
+		w.allow(rules)
 		a, b := w.node(w.asUser(), func(o *cache.Options) { o.LockLease = 3 * time.Second }), w.node(w.asUser())
-		kept := must(NewCachedKept(newTable(), b.Manager))
+		kept := harness.Must(NewCachedKept(newTable(), b.Manager))
 		w.miss(kept.Get, 1, 0)
 		w.miss(kept.Get, 2, 0)
-		check(t, b.Evict(bg, cache.Key("kept", 2)))
-		w.version(meanwhile(func() { time.Sleep(1200 * time.Millisecond) }), a.accounts.Save, 3) // renews its lock
-		eventually(t, "an entry is reloaded", func() bool { return b.Stats()["kept"].Refreshes > 1 })
+		w.Check(b.Evict(bg, cache.Key("kept", 2)))
+		w.version(harness.Meanwhile(func() { time.Sleep(1200 * time.Millisecond) }), a.accounts.Save, 3) // renews its lock
+		w.Eventually("an entry is reloaded", func() bool { return b.Stats()["kept"].Refreshes > 1 })
 		w.read(kept.Get, 1, 0)
 		exercise(t, w, a, b)
 
-		for _, server := range servers {
-			for _, denial := range must(server.Client().ACLLog(bg, 100).Result()) {
-				if denial.Username == w.prefix {
+		for _, server := range w.Masters {
+			for _, denial := range harness.Must(server.Client().ACLLog(bg, 100).Result()) {
+				if denial.Username == w.Prefix {
 					t.Errorf("Redis refused the %s %s", denial.Reason, denial.Object)
 				}
 			}
@@ -66,7 +66,7 @@ func TestAUserLimitedToThePrefix(t *testing.T) {
 }
 
 // degraded checks that a node answers rightly, and reports the command and no key.
-func degraded(t *testing.T, w *world, command string, options ...option) *node {
+func degraded(t *testing.T, w *world, command string, options ...harness.Option) *node {
 	const address = "ann@example.com"
 	var log bytes.Buffer
 	n := w.node(append(options, func(o *cache.Options) { o.Logger = slog.New(slog.NewTextHandler(&log, nil)) })...)
@@ -78,7 +78,7 @@ func degraded(t *testing.T, w *world, command string, options ...option) *node {
 		w.read(n.users.Save, 1, version+1)
 		_ = n.Evict(bg, cache.Key("mail", address), cache.Tag("org", 0), cache.All("strict"))
 	}
-	eventually(t, "a report names "+command, func() bool {
+	w.Eventually("a report names "+command, func() bool {
 		return strings.Contains(strings.ToUpper(strings.Join(n.redisErrors(), " ")), command)
 	})
 	_ = n.Close()
@@ -94,8 +94,8 @@ func TestAUserWhoIsDeniedCommands(t *testing.T) {
 		"-@scripting": "EVAL", "-@stream": "XADD", "-xread": "XREAD", "-xrange": "XRANGE", "-del": "DEL", "resetkeys": "NOPERM",
 	} {
 		t.Run(rule, func(t *testing.T) {
-			w := newWorld(t, standalone(t))
-			w.allow([]*redistest.Server{sharedServer.get(t)}, "+@all "+rule)
+			w := newWorld(t, harness.Standalone(t))
+			w.allow("+@all " + rule)
 			degraded(t, w, command, w.asUser())
 		})
 	}
@@ -117,21 +117,21 @@ func TestEvictionsHoldWhenRedisIsOutOfMemory(t *testing.T) {
 	all := ways()
 	for i, way := range all {
 		w.miss(way.read(b.users), 10*i, 0)
-		check(t, w.redis.ConfigSet(bg, "maxmemory", "1").Err())
+		w.Check(w.Redis.ConfigSet(bg, "maxmemory", "1").Err())
 		w.version(bg, way.write(a.users), 10*i)
-		equal(t, way.name+": queued", a.Health().QueuedEvictions, 0)
+		harness.Equal(t, way.name+": queued", a.Health().QueuedEvictions, 0)
 		w.converges(way.read(b.users), 10*i, 1)
 		w.read(way.read(a.users), 10*i, 1)
-		check(t, w.redis.ConfigSet(bg, "maxmemory", "0").Err())
+		w.Check(w.Redis.ConfigSet(bg, "maxmemory", "0").Err())
 	}
 
 	w.miss(a.strict.Get, 500, 0)
-	check(t, w.redis.ConfigSet(bg, "maxmemory", "1").Err())
+	w.Check(w.Redis.ConfigSet(bg, "maxmemory", "1").Err())
 	w.miss(a.extras.GetLocked, 501, 0)
 	w.hit(a.strict.Get, 500, 0)
-	check(t, w.redis.Del(bg, w.log()).Err())
+	w.Check(w.Redis.Del(bg, w.LogKey()).Err())
 	w.db.change(500)
-	check(t, a.Evict(bg, cache.Key("strict", 500)))
+	w.Check(a.Evict(bg, cache.Key("strict", 500)))
 	w.read(b.strict.Get, 500, 1)
-	equal(t, "breaks", a.Health().BreakerOpens, 0)
+	harness.Equal(t, "breaks", a.Health().BreakerOpens, 0)
 }

@@ -4,7 +4,8 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
+
+	"github.com/cachegen/cachegen/internal/scenario/harness"
 )
 
 var errSourceDown = errors.New("the source is down")
@@ -12,7 +13,7 @@ var errSourceDown = errors.New("the source is down")
 // table is the source of every interface. A row is at version 0 until it is written; one with a
 // negative id does not exist until then.
 type table struct {
-	loads, writes atomic.Int64
+	harness.Source
 
 	mu       sync.Mutex
 	versions map[int]int
@@ -20,36 +21,7 @@ type table struct {
 
 func newTable() *table { return &table{versions: map[int]int{}} }
 
-type (
-	hookKey    struct{}
-	failureKey struct{}
-	pendingKey struct{}
-)
-
-// during makes the source run f once: after its query or its commit, and before it returns.
-func during(ctx context.Context, f func(ctx context.Context)) context.Context {
-	var ran atomic.Bool
-	return context.WithValue(ctx, hookKey{}, func(ctx context.Context) {
-		if !ran.Swap(true) {
-			f(ctx)
-		}
-	})
-}
-
-// meanwhile is during, for work that is no part of the call.
-func meanwhile(f func()) context.Context { return during(bg, func(context.Context) { f() }) }
-
-func failing(ctx context.Context) context.Context {
-	return context.WithValue(ctx, failureKey{}, errSourceDown)
-}
-
-func finish(ctx context.Context) error {
-	if hook, ok := ctx.Value(hookKey{}).(func(context.Context)); ok {
-		hook(ctx)
-	}
-	err, _ := ctx.Value(failureKey{}).(error)
-	return err
-}
+type pendingKey struct{}
 
 // begin starts a transaction of the table, of which the cache knows nothing. To roll back, do not commit.
 func (db *table) begin(ctx context.Context) (_ context.Context, commit func()) {
@@ -84,26 +56,25 @@ func (db *table) row(ctx context.Context, id, writes int) *Row {
 // change writes a row behind the cache's back.
 func (db *table) change(id int) { db.row(bg, id, 1) }
 
-func (db *table) Get(ctx context.Context, id int) (*Row, error) {
-	db.loads.Add(1)
-	row := db.row(ctx, id, 0)
-	return row, finish(ctx)
+func (db *table) Get(ctx context.Context, id int) (row *Row, err error) {
+	err = db.Load(ctx, func() { row = db.row(ctx, id, 0) })
+	return row, err
 }
 
-func (db *table) GetMany(ctx context.Context, ids []int) (rows []*Row, _ error) {
-	db.loads.Add(1)
-	for _, id := range ids {
-		if row := db.row(ctx, id, 0); row != nil {
-			rows = append(rows, row)
+func (db *table) GetMany(ctx context.Context, ids []int) (rows []*Row, err error) {
+	err = db.Load(ctx, func() {
+		for _, id := range ids {
+			if row := db.row(ctx, id, 0); row != nil {
+				rows = append(rows, row)
+			}
 		}
-	}
-	return rows, finish(ctx)
+	})
+	return rows, err
 }
 
-func (db *table) Save(ctx context.Context, id int) (*Row, error) {
-	db.writes.Add(1)
-	row := db.row(ctx, id, 1)
-	return row, finish(ctx)
+func (db *table) Save(ctx context.Context, id int) (row *Row, err error) {
+	err = db.Write(ctx, func() { row = db.row(ctx, id, 1) })
+	return row, err
 }
 
 func (db *table) Update(ctx context.Context, id int) error {
@@ -117,7 +88,7 @@ func (db *table) Transfer(ctx context.Context, from, to int) error {
 }
 
 func (db *table) Blob(_ context.Context, size int) ([]byte, error) {
-	db.loads.Add(1)
+	db.CountLoad()
 	return make([]byte, size), nil
 }
 

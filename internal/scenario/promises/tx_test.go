@@ -4,11 +4,12 @@ import (
 	"context"
 	"testing"
 
+	"github.com/cachegen/cachegen/internal/scenario/harness"
 	"github.com/cachegen/cachegen/runtime/cache"
 )
 
 func TestNoOldRowAfterACommit(t *testing.T) {
-	withAndWithout.run(t, func(t *testing.T, w *world) {
+	on(t, withAndWithout, func(t *testing.T, w *world) {
 		a, b := w.pair()
 		for i, way := range ways() {
 			id, read := 10*i, way.read(b.users)
@@ -17,7 +18,7 @@ func TestNoOldRowAfterACommit(t *testing.T) {
 			ctx, end := cache.WithTx(bg)
 			ctx, commit := w.db.begin(ctx)
 			w.version(ctx, way.write(a.users), id)
-			equal(t, way.name+": its own write", w.version(ctx, way.read(a.users), id), 1)
+			harness.Equal(t, way.name+": its own write", w.version(ctx, way.read(a.users), id), 1)
 			w.heard(b, a)
 			w.hit(read, id, 0)
 			commit()
@@ -31,25 +32,25 @@ func TestNoOldRowAfterACommit(t *testing.T) {
 }
 
 func TestALoadThatSpansTheEndOfATransactionIsNotStored(t *testing.T) {
-	withAndWithout.run(t, func(t *testing.T, w *world) {
+	on(t, withAndWithout, func(t *testing.T, w *world) {
 		a, b := w.pair()
 		ctx, end := cache.WithTx(bg)
 		ctx, commit := w.db.begin(ctx)
 		w.version(ctx, a.strict.Save, 1)
-		w.version(meanwhile(func() { commit(); end() }), b.strict.Get, 1)
+		w.version(harness.Meanwhile(func() { commit(); end() }), b.strict.Get, 1)
 		w.read(b.strict.Get, 1, 1)
 	})
 }
 
 func TestNoPhantomRowAfterARollback(t *testing.T) {
-	withAndWithout.run(t, func(t *testing.T, w *world) {
+	on(t, withAndWithout, func(t *testing.T, w *world) {
 		a, b := w.pair()
 		ctx, end := cache.WithTx(bg)
 		ctx, _ = w.db.begin(ctx)
 		w.version(ctx, a.users.Save, -1)
 		for _, ctx := range []context.Context{ctx, cache.WithForce(ctx)} {
 			for _, get := range []getter{a.users.Get, batched(a.users.GetMany), a.users.Find} {
-				equal(t, "the inserted row", w.version(ctx, get, -1), 1)
+				harness.Equal(t, "the inserted row", w.version(ctx, get, -1), 1)
 			}
 		}
 		w.read(b.users.Get, -1, 0)
@@ -61,21 +62,21 @@ func TestNoPhantomRowAfterARollback(t *testing.T) {
 }
 
 func TestAReadInATransactionJoinsNoLoad(t *testing.T) {
-	withAndWithout.run(t, func(t *testing.T, w *world) {
+	on(t, withAndWithout, func(t *testing.T, w *world) {
 		n := w.node()
 		ctx, end := cache.WithTx(bg)
 		defer end()
 		ctx, _ = w.db.begin(ctx)
-		check(t, n.users.Update(ctx, 1))
-		w.version(during(ctx, func(context.Context) { w.miss(n.users.Get, 1, 0) }), n.users.Get, 1)
+		w.Check(n.users.Update(ctx, 1))
+		w.version(harness.During(ctx, func(context.Context) { w.miss(n.users.Get, 1, 0) }), n.users.Get, 1)
 
-		check(t, n.users.Update(ctx, 2))
-		w.version(meanwhile(func() { equal(t, "its own write", w.version(ctx, n.users.Get, 2), 1) }), n.users.Get, 2)
+		w.Check(n.users.Update(ctx, 2))
+		w.version(harness.Meanwhile(func() { harness.Equal(t, "its own write", w.version(ctx, n.users.Get, 2), 1) }), n.users.Get, 2)
 	})
 }
 
 func TestOnlyTheOutermostTransactionEvicts(t *testing.T) {
-	withAndWithout.run(t, func(t *testing.T, w *world) {
+	on(t, withAndWithout, func(t *testing.T, w *world) {
 		n := w.node()
 		w.miss(n.users.Get, 1, 0)
 		outer, endOuter := cache.WithTx(bg)
@@ -84,7 +85,7 @@ func TestOnlyTheOutermostTransactionEvicts(t *testing.T) {
 		w.version(inner, n.users.Save, 1)
 		endInner()
 		w.hit(n.users.Get, 1, 0)
-		equal(t, "after the inner end", w.version(inner, n.users.Get, 1), 1)
+		harness.Equal(t, "after the inner end", w.version(inner, n.users.Get, 1), 1)
 		commit()
 		endOuter()
 		w.miss(n.users.Get, 1, 1)
@@ -92,41 +93,41 @@ func TestOnlyTheOutermostTransactionEvicts(t *testing.T) {
 }
 
 func TestForTxBindsCallsWithAnyContext(t *testing.T) {
-	withAndWithout.run(t, func(t *testing.T, w *world) {
+	on(t, withAndWithout, func(t *testing.T, w *world) {
 		n := w.node()
 		w.miss(n.users.Get, 1, 0)
 		tx, end := cache.WithTx(bg)
-		bound := must(NewCachedUsers(w.db, n.Manager, cache.ForTx(tx)))
+		bound := harness.Must(NewCachedUsers(w.db, n.Manager, cache.ForTx(tx)))
 		ctx, commit := w.db.begin(bg)
 		w.version(ctx, bound.Save, 1)
-		equal(t, "its own write", w.version(ctx, bound.Get, 1), 1)
-		equal(t, "its own write in a batch", w.version(ctx, batched(bound.GetMany), 1), 1)
+		harness.Equal(t, "its own write", w.version(ctx, bound.Get, 1), 1)
+		harness.Equal(t, "its own write in a batch", w.version(ctx, batched(bound.GetMany), 1), 1)
 		w.hit(n.users.Get, 1, 0)
 		commit()
 		end()
 		w.miss(n.users.Get, 1, 1)
 
-		check(t, bound.Update(bg, 1))
+		w.Check(bound.Update(bg, 1))
 		w.miss(n.users.Get, 1, 2)
 	})
 }
 
 func TestAfterTheEndWritesEvictAtOnce(t *testing.T) {
-	withAndWithout.run(t, func(t *testing.T, w *world) {
+	on(t, withAndWithout, func(t *testing.T, w *world) {
 		n := w.node()
 		ctx, end := cache.WithTx(bg)
 		w.miss(n.users.Get, 1, 0)
 		// The transaction ends while one of its writes is in the source.
-		w.version(during(ctx, func(context.Context) { end() }), n.users.Save, 1)
+		w.version(harness.During(ctx, func(context.Context) { end() }), n.users.Save, 1)
 		w.miss(n.users.Get, 1, 1)
 		end()
 		w.hit(n.users.Get, 1, 1)
-		check(t, n.users.Update(ctx, 1))
+		w.Check(n.users.Update(ctx, 1))
 		w.miss(n.users.Get, 1, 2)
 
 		again, end := cache.WithTx(ctx)
 		again, commit := w.db.begin(again)
-		check(t, n.users.Update(again, 1))
+		w.Check(n.users.Update(again, 1))
 		w.hit(n.users.Get, 1, 2)
 		commit()
 		end()
@@ -135,13 +136,13 @@ func TestAfterTheEndWritesEvictAtOnce(t *testing.T) {
 }
 
 func TestTheEndEvictsForEveryManagerDespiteCancellation(t *testing.T) {
-	withAndWithout.run(t, func(t *testing.T, w *world) {
+	on(t, withAndWithout, func(t *testing.T, w *world) {
 		n, apart := w.node(), w.node(func(o *cache.Options) { o.Prefix += "-apart" })
 		ctx, cancel := context.WithCancel(bg)
 		ctx, end := cache.WithTx(ctx)
 		ctx, commit := w.db.begin(ctx)
-		check(t, n.users.Update(ctx, 1))
-		check(t, apart.Evict(ctx, cache.Key("users", 1)))
+		w.Check(n.users.Update(ctx, 1))
+		w.Check(apart.Evict(ctx, cache.Key("users", 1)))
 		w.miss(n.users.Get, 1, 0)
 		w.miss(apart.users.Get, 1, 0)
 		commit()

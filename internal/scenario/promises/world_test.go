@@ -3,58 +3,52 @@ package promises
 import (
 	"context"
 	"fmt"
-	"log/slog"
-	"slices"
-	"sync"
+	"os"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
-	"github.com/cachegen/cachegen/internal/redistest"
+	"github.com/cachegen/cachegen/internal/scenario/harness"
 	"github.com/cachegen/cachegen/runtime/cache"
 )
 
-var serial atomic.Int64
+var (
+	bg     = context.Background()
+	serial atomic.Int64 // makes ids that no other test has used
+)
 
-// A world is one source and one prefix.
-type world struct {
-	topology
-	tb     testing.TB
-	db     *table
-	prefix string
-	redis  redis.UniversalClient // the test's own, past every proxy
-}
-
-func newWorld(tb testing.TB, top topology) *world {
-	w := &world{topology: top, tb: tb, db: newTable(), prefix: fmt.Sprintf("w%d", serial.Add(1))}
-	w.redis = w.client(nil)
-	return w
-}
-
-func (w *world) client(dial redistest.Dialer) redis.UniversalClient {
-	if w.connect == nil {
-		return nil
+func TestMain(m *testing.M) {
+	if role := os.Getenv(childRole); role != "" {
+		runChild(role)
 	}
-	client := w.connect(dial)
-	w.tb.Cleanup(func() { _ = client.Close() })
-	return client
+	harness.Main(m, 6)
 }
 
-func (w *world) log() string { return w.prefix + ":#log" }
+var (
+	everyRedis     = harness.Deployments{"standalone": harness.Standalone, "cluster": harness.ReplicatedCluster, "sentinel": harness.Sentinel}
+	bothProtocols  = harness.Deployments{"standalone": harness.Standalone, "cluster": harness.ReplicatedCluster}
+	withAndWithout = harness.Deployments{"process": harness.NoRedis, "standalone": harness.Standalone, "cluster": harness.ReplicatedCluster}
+)
 
-func (w *world) exists(key string) bool {
-	w.tb.Helper()
-	n, err := w.redis.Exists(bg, w.prefix+":"+key).Result()
-	check(w.tb, err)
-	return n == 1
+// A world is one source, and the processes that cache it.
+type world struct {
+	*harness.World
+	db *table
+}
+
+func newWorld(tb testing.TB, d harness.Deployment) *world {
+	return &world{harness.New(tb, d), newTable()}
+}
+
+// on runs a test on each deployment, in a world of its own.
+func on(t *testing.T, ds harness.Deployments, test func(*testing.T, *world)) {
+	ds.Run(t, func(t *testing.T, d harness.Deployment) { test(t, newWorld(t, d)) })
 }
 
 // A node stands for one process.
 type node struct {
-	*cache.Manager
-	proxy *redistest.Proxy
+	*harness.Node
+	proxy *harness.Proxy
 
 	users, strict, private Users
 	markers                Users
@@ -62,117 +56,68 @@ type node struct {
 	pages                  Pages
 	accounts               Accounts
 	hasty                  Hasty
-
-	mu      sync.Mutex
-	counts  map[cache.EventKind]int
-	trouble []string
 }
 
-type option = func(*cache.Options)
-
-func timeout(d time.Duration) option { return func(o *cache.Options) { o.Timeout = d } }
-
-func using(client redis.UniversalClient) option { return func(o *cache.Options) { o.Redis = client } }
-
 // node starts a node whose local copies outlast the test, so that only an eviction ends one.
-func (w *world) node(options ...option) *node {
-	w.tb.Helper()
-	n := &node{counts: map[cache.EventKind]int{}}
-	opts := cache.Options{
-		Prefix: w.prefix, Timeout: patience, LocalTTL: time.Hour, NullTTL: time.Hour,
-		LockLease: time.Minute, Logger: slog.New(slog.DiscardHandler), Observer: n.observe,
-	}
-	for _, option := range options {
-		option(&opts)
-	}
-	if opts.Redis == nil {
-		opts.Redis = w.client(nil)
-	}
-	m, err := cache.New(opts)
-	check(w.tb, err)
-	w.tb.Cleanup(func() { _ = m.Close() })
-	n.Manager = m
-	n.users, n.strict, n.private = must(NewCachedUsers(w.db, m)), must(NewCachedStrict(w.db, m)), must(NewCachedPrivate(w.db, m))
-	n.extras, n.pages = must(NewCachedExtras(w.db, m)), must(NewCachedPages(n.users, m))
-	n.accounts, n.hasty = must(NewCachedAccounts(w.db, m)), must(NewCachedHasty(w.db, m))
-	n.markers = must(NewCachedPrivate(newTable(), m, cache.ForSource("markers")))
+func (w *world) node(options ...harness.Option) *node {
+	w.Helper()
+	lasting := func(o *cache.Options) { o.LocalTTL, o.NullTTL, o.LockLease = time.Hour, time.Hour, time.Minute }
+	n := &node{Node: w.Start(append([]harness.Option{lasting}, options...)...)}
+	m := n.Manager
+	n.users, n.strict, n.private = harness.Must(NewCachedUsers(w.db, m)), harness.Must(NewCachedStrict(w.db, m)), harness.Must(NewCachedPrivate(w.db, m))
+	n.extras, n.pages = harness.Must(NewCachedExtras(w.db, m)), harness.Must(NewCachedPages(n.users, m))
+	n.accounts, n.hasty = harness.Must(NewCachedAccounts(w.db, m)), harness.Must(NewCachedHasty(w.db, m))
+	n.markers = harness.Must(NewCachedPrivate(newTable(), m, cache.ForSource("markers")))
 	return n
 }
 
 // proxied starts a node behind a proxy of its own.
-func (w *world) proxied(options ...option) *node {
-	w.tb.Helper()
-	proxy := redistest.StartProxy(w.tb, w.addrs...)
-	n := w.node(append(options, using(w.client(proxy.Dial)))...)
+func (w *world) proxied(options ...harness.Option) *node {
+	w.Helper()
+	proxy := w.StartProxy()
+	n := w.node(append(options, harness.Using(proxy.Redis))...)
 	n.proxy = proxy
 	return n
 }
 
 // pair returns two nodes that share a cache. With no Redis, they are one.
 func (w *world) pair() (a, b *node) {
-	if a = w.node(); w.redis == nil {
+	if a = w.node(); w.Redis == nil {
 		return a, a
 	}
 	return a, w.node()
 }
 
-func (n *node) observe(_ context.Context, e cache.Event) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.counts[e.Kind] += e.Count
-	if e.Kind == cache.EventRedisError && !slices.Contains(n.trouble, e.Err.Error()) {
-		n.trouble = append(n.trouble, e.Err.Error())
-	}
-}
-
-func (n *node) count(kind cache.EventKind) int {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.counts[kind]
-}
-
-// redisErrors returns the text of each different one.
-func (n *node) redisErrors() []string {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return slices.Clone(n.trouble)
-}
-
-func (n *node) disconnect() {
-	n.proxy.Refuse(true)
-	n.proxy.Cut()
-}
-
-func (n *node) reconnect() { n.proxy.Refuse(false) }
+func (n *node) redisErrors() []string { return n.Errors(cache.EventRedisError) }
 
 // recovered waits until n uses Redis again.
 func (w *world) recovered(n *node) {
-	w.tb.Helper()
-	eventually(w.tb, "the node uses Redis again", func() bool {
-		before := n.count(cache.EventRemoteHit)
+	w.Helper()
+	w.Eventually("the node uses Redis again", func() bool {
+		before := n.Count(cache.EventRemoteHit)
 		_, err := n.extras.Blob(bg, 0)
-		check(w.tb, err)
+		w.Check(err)
 		health := n.Health()
-		return n.count(cache.EventRemoteHit) > before && !health.BreakerOpen && health.QueuedEvictions == 0
+		return n.Count(cache.EventRemoteHit) > before && !health.BreakerOpen && health.QueuedEvictions == 0
 	})
 }
 
 // heard waits until n has counted all that is in the log, by watching a later write arrive.
 func (w *world) heard(n, from *node) {
-	w.tb.Helper()
+	w.Helper()
 	if n == from {
 		return
 	}
 	marker := int(serial.Add(1))
 	loaded := func() bool {
 		ran := false
-		_, err := n.markers.Get(meanwhile(func() { ran = true }), marker)
-		check(w.tb, err)
+		_, err := n.markers.Get(harness.Meanwhile(func() { ran = true }), marker)
+		w.Check(err)
 		return ran
 	}
-	eventually(w.tb, "the marker is cached", func() bool { return !loaded() })
-	check(w.tb, from.Evict(bg, cache.Key("private", marker).From("markers")))
-	eventually(w.tb, "the marker is dropped", loaded)
+	w.Eventually("the marker is cached", func() bool { return !loaded() })
+	w.Check(from.Evict(bg, cache.Key("private", marker).From("markers")))
+	w.Eventually("the marker is dropped", loaded)
 }
 
 // A getter is any reader of one row.
@@ -180,43 +125,43 @@ type getter = func(context.Context, int) (*Row, error)
 
 // read checks that get returns the version.
 func (w *world) read(get getter, id, version int) {
-	w.tb.Helper()
+	w.Helper()
 	if got := w.version(bg, get, id); got != version {
-		w.tb.Fatalf("row %d is at version %d, want %d", id, got, version)
+		w.Fatalf("row %d is at version %d, want %d", id, got, version)
 	}
 }
 
 // hit is read, with no call of the source.
 func (w *world) hit(get getter, id, version int) {
-	w.tb.Helper()
+	w.Helper()
 	w.expect(get, id, version, false)
 }
 
 // miss is read, with a call of the source.
 func (w *world) miss(get getter, id, version int) {
-	w.tb.Helper()
+	w.Helper()
 	w.expect(get, id, version, true)
 }
 
 func (w *world) expect(get getter, id, version int, wantLoad bool) {
-	w.tb.Helper()
+	w.Helper()
 	loaded := false
-	if got := w.version(meanwhile(func() { loaded = true }), get, id); got != version || loaded != wantLoad {
-		w.tb.Fatalf("row %d: version %d, loaded %t; want version %d, loaded %t", id, got, loaded, version, wantLoad)
+	if got := w.version(harness.Meanwhile(func() { loaded = true }), get, id); got != version || loaded != wantLoad {
+		w.Fatalf("row %d: version %d, loaded %t; want version %d, loaded %t", id, got, loaded, version, wantLoad)
 	}
 }
 
 // converges waits until get returns the version.
 func (w *world) converges(get getter, id, version int) {
-	w.tb.Helper()
-	eventually(w.tb, fmt.Sprintf("row %d reaches version %d", id, version), func() bool { return w.version(bg, get, id) == version })
+	w.Helper()
+	w.Eventually(fmt.Sprintf("row %d reaches version %d", id, version), func() bool { return w.version(bg, get, id) == version })
 }
 
 // version returns 0 for a row that does not exist.
 func (w *world) version(ctx context.Context, get getter, id int) int {
-	w.tb.Helper()
+	w.Helper()
 	row, err := get(ctx, id)
-	check(w.tb, err)
+	w.Check(err)
 	if row == nil {
 		return 0
 	}
