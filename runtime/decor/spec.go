@@ -43,6 +43,8 @@ type Cache struct {
 	RemoteOff  bool
 	Background bool
 	Immutable  bool
+	// Eventual says that entries are meant to be behind the source until they expire.
+	Eventual bool
 
 	JSON  bool
 	Codec cache.Codec

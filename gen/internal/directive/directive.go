@@ -197,9 +197,9 @@ func (p *lineParser) parseOption(d *Directive) {
 		}
 		return
 	case form.flag && hasValue:
-		p.word()
-		p.errorf(start, "%s takes no value; write %[1]s alone, or leave it out", name)
-		return
+		if !p.parseFlagValue(o, form) {
+			return
+		}
 	case !form.flag && (!hasValue || firstWord(p.text[p.at:]) == ""):
 		p.errorf(start, "%s has no value; write %[1]s=%s, with no space around the =", name, form.example)
 		// Where the next option starts is now a guess.

@@ -55,8 +55,8 @@ func Scan(syntax *ast.File) *File {
 		var above *Directive
 		for _, comment := range group.List {
 			d, faults := Parse(comment.Text, comment.Slash)
-			if continues(comment.Text, above) {
-				faults = append(faults, diag.Errorf(comment.Slash, "a directive does not continue on the next line, so these options would be ignored; move them up"))
+			if fault := continuation(comment.Text, comment.Slash, above); fault != nil {
+				faults = append(faults, fault)
 			}
 			if above = d; d == nil && faults == nil {
 				continue

@@ -2,9 +2,12 @@ package directive
 
 import (
 	"fmt"
+	"go/token"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/cachegen/cachegen/gen/internal/diag"
 )
 
 var (
@@ -48,14 +51,22 @@ func nearMiss(comment string) string {
 	return ""
 }
 
-// continues reports whether a comment holds nothing but options that d could take.
-func continues(comment string, d *Directive) bool {
+// laterOptions came after the first release, in which a comment that holds one was prose.
+var laterOptions = []string{"eventual"}
+
+// continuation returns a fault if a comment holds nothing but options that d could take.
+func continuation(comment string, pos token.Pos, d *Directive) *diag.Fault {
 	text := strings.TrimSpace(strings.TrimPrefix(comment, "//"))
 	if d == nil || !strings.Contains(firstWord(text), "=") {
-		return false
+		return nil
 	}
-	_, faults := Parse(prefix+string(d.Verb)+" "+text, d.Pos)
-	return len(faults) == 0
+	more, faults := Parse(prefix+string(d.Verb)+" "+text, d.Pos)
+	if len(faults) > 0 {
+		return nil
+	}
+	fault := diag.Errorf(pos, "a directive does not continue on the next line, so these options would be ignored; move them up")
+	fault.Warning = slices.ContainsFunc(more.Options, func(o *Option) bool { return slices.Contains(laterOptions, o.Name) })
+	return fault
 }
 
 func intendedVerb(word string) string {

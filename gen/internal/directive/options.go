@@ -9,7 +9,7 @@ import (
 // form says what an option's value may be.
 type form struct {
 	flag     bool
-	words    []string // fixed words, tried first
+	words    []string // fixed words, tried first; for a flag that can be inherited, "off"
 	name     bool
 	method   bool
 	duration bool
@@ -51,12 +51,13 @@ var forms = map[string]form{
 	"value":      {expr: true, list: true, example: "u"},
 	"background": {flag: true},
 	"immutable":  {flag: true},
+	"eventual":   {flag: true, words: off},
 	"all":        {flag: true},
 	"before":     {flag: true},
 	"external":   {flag: true},
 }
 
-const configOptions = "name scope ttl jitter local remote null notfound notfoundif sync wait busy refresh idle stale staleif codec"
+const configOptions = "name scope ttl jitter local remote null notfound notfoundif sync wait busy refresh idle stale staleif codec eventual"
 
 var optionsOf = map[Verb][]string{
 	Import:    nil,

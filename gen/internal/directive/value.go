@@ -69,6 +69,21 @@ func (p *lineParser) parseValue(o *Option, f form) bool {
 	return len(p.faults) == faults
 }
 
+// parseFlagValue reads what follows the = after a flag, and reports whether it is sound.
+func (p *lineParser) parseFlagValue(o *Option, f form) bool {
+	o.Text = p.word()
+	if slices.Contains(f.words, o.Text) {
+		o.Word = o.Text
+		return true
+	}
+	otherwise := "leave it out"
+	if f.words != nil {
+		otherwise = o.Name + "=off to clear what config sets"
+	}
+	p.errorf(int(o.Pos-p.base), "%s takes no value; write %[1]s alone, or %s", o.Name, otherwise)
+	return false
+}
+
 func (p *lineParser) parseDuration(o *Option, start int) time.Duration {
 	d, ok := duration(o.Text)
 	switch {

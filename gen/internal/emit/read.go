@@ -59,6 +59,7 @@ func (r *reader) settings() string {
 	flag("RemoteOff", c.RemoteOff)
 	flag("Background", c.Background)
 	flag("Immutable", c.Immutable)
+	flag("Eventual", c.Eventual)
 	flag("JSON", c.JSON)
 	if c.Codec != nil {
 		fields = append(fields, "Codec: "+d.expr(c.Codec, nil))

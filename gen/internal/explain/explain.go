@@ -89,6 +89,7 @@ func (e *explainer) entries(owner *model.Reader) {
 	hasNulls := owner.Null != model.Off && (owner.NotFound != nil || len(owner.Values) > 0 && model.CanBeNull(owner.Values[0]) ||
 		slices.ContainsFunc(readers, func(r *model.Reader) bool { return r.Batch != nil }))
 	switch {
+	case owner.Eventual:
 	case len(writes) == 0:
 		e.row("look", "nothing in this package evicts it, so a change shows only when an entry expires")
 	case hasNulls && !slices.ContainsFunc(writes, func(w *model.Write) bool { return reachesNulls(w, owner) }):
@@ -157,6 +158,7 @@ func settings(r *model.Reader) []string {
 	flag("codec=json", r.JSON)
 	add("codec", text(r.Codec))
 	flag("immutable", r.Immutable)
+	flag("eventual", r.Eventual)
 	return list
 }
 

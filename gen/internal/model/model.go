@@ -95,7 +95,7 @@ type Cache struct {
 	// Sync is "", "none", "lock" or "rwlock".
 	Sync string
 
-	BusyFail, RemoteOff, Background, Immutable, JSON bool
+	BusyFail, RemoteOff, Background, Immutable, JSON, Eventual bool
 
 	Codec *Expr
 }

@@ -161,6 +161,7 @@ func (s *settings) cache() Cache {
 		JSON:       s.get("codec").Is("json"),
 		Background: s.isOwn("background"),
 		Immutable:  s.isOwn("immutable"),
+		Eventual:   s.on("eventual") != nil,
 	}
 	if o := s.get("jitter"); o != nil {
 		if c.Jitter = o.Percent; c.Jitter == 0 {
