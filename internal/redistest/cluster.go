@@ -8,10 +8,7 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-const (
-	clusterMasters = 3
-	clusterSlots   = 16384
-)
+const clusterMasters = 3
 
 // Cluster is a Redis Cluster of three masters with equal shares of the slots.
 type Cluster struct {
@@ -29,7 +26,7 @@ type Cluster struct {
 // It takes two seconds, for which Redis keeps a new master from serving, so
 // share a cluster between tests where possible. The caller must call Close.
 func LaunchCluster(args ...string) (*Cluster, error) {
-	return launchCluster(false, args)
+	return launchCluster(clusterMasters, false, args)
 }
 
 // LaunchReplicatedCluster is [LaunchCluster] with one replica for each master,
@@ -38,20 +35,38 @@ func LaunchReplicatedCluster(args ...string) (*Cluster, error) {
 	// A replica counts as online only once it has gossiped an offset above
 	// zero. Replication pings raise the offset, and the timeout paces gossip.
 	quick := []string{"--repl-ping-replica-period", "1", "--cluster-node-timeout", "3000"}
-	return launchCluster(true, slices.Concat(quick, args))
+	return launchCluster(clusterMasters, true, slices.Concat(quick, args))
 }
 
-func launchCluster(replicated bool, args []string) (*Cluster, error) {
+// LaunchTolerantCluster is [LaunchCluster] for a cluster whose other masters go on serving their
+// keys while one is down. Find a master with MasterOf, and Freeze, Stop or Restart it.
+func LaunchTolerantCluster(args ...string) (*Cluster, error) {
+	return LaunchCluster(slices.Concat([]string{"--cluster-require-full-coverage", "no"}, args)...)
+}
+
+// LaunchOneMaster starts a cluster whose only master has every slot. To a plain client it is a
+// sharded endpoint that never redirects, and refuses a command whose keys are in several slots.
+// It takes two seconds. The caller must call Close.
+func LaunchOneMaster(args ...string) (*Server, error) {
+	// A node that has met no other does not know its own address.
+	c, err := launchCluster(1, false, slices.Concat([]string{"--cluster-announce-ip", loopback}, args))
+	if err != nil {
+		return nil, err
+	}
+	return c.Masters[0], nil
+}
+
+func launchCluster(masters int, replicated bool, args []string) (*Cluster, error) {
 	c := &Cluster{}
-	if err := c.form(replicated, recipe{args: args, clustered: true}); err != nil {
+	if err := c.form(masters, replicated, recipe{args: args, clustered: true}); err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *Cluster) form(replicated bool, node recipe) error {
-	for range clusterMasters {
+func (c *Cluster) form(masters int, replicated bool, node recipe) error {
+	for range masters {
 		master, err := launch(node)
 		if err != nil {
 			return err
@@ -75,8 +90,23 @@ func (c *Cluster) form(replicated bool, node recipe) error {
 			return err
 		}
 	}
-	return await("the cluster to agree", c.agreed)
+	return c.AwaitServing()
 }
+
+// AwaitServing waits until every node serves and knows the others to be up. A master that has been
+// restarted answers CLUSTERDOWN for its first two seconds.
+func (c *Cluster) AwaitServing() error { return await("the cluster to agree", c.agreed) }
+
+// MasterOf returns the one of Masters that was given a key's slot at launch. It asks no server.
+func (c *Cluster) MasterOf(key string) *Server {
+	i, slot := 0, slotOf(key)
+	for slot >= c.firstSlot(i+1) {
+		i++
+	}
+	return c.Masters[i]
+}
+
+func (c *Cluster) firstSlot(master int) int { return master * clusterSlots / len(c.Masters) }
 
 // introduce hands out slots and epochs and has every pair of nodes meet, which
 // leaves nothing for gossip to find out.
@@ -85,8 +115,8 @@ func (c *Cluster) introduce(ctx context.Context) error {
 	for i, node := range nodes {
 		setup := node.admin.Pipeline()
 		setup.Do(ctx, "CLUSTER", "SET-CONFIG-EPOCH", i+1)
-		if i < clusterMasters {
-			setup.Do(ctx, "CLUSTER", "ADDSLOTSRANGE", i*clusterSlots/clusterMasters, (i+1)*clusterSlots/clusterMasters-1)
+		if i < len(c.Masters) {
+			setup.Do(ctx, "CLUSTER", "ADDSLOTSRANGE", c.firstSlot(i), c.firstSlot(i+1)-1)
 		}
 		for _, peer := range nodes[:i] {
 			setup.Do(ctx, "CLUSTER", "MEET", loopback, peer.port, peer.busPort)

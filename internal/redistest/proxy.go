@@ -2,10 +2,7 @@ package redistest
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net"
-	"net/netip"
 	"sync"
 	"sync/atomic"
 
@@ -24,11 +21,7 @@ type Proxy struct {
 	// Addr is the address that leads to the first target.
 	Addr string
 
-	fronts     map[string]net.Listener // by target
-	ctx        context.Context         // ends with Close
-	cancel     context.CancelFunc
-	running    sync.WaitGroup
-	clients    closers
+	relay
 	roundTrips atomic.Int64
 
 	mu       sync.Mutex
@@ -42,44 +35,12 @@ type Proxy struct {
 // NewProxy listens on one port for each target, a server on loopback. Faults
 // apply to all targets together, so NewProxy(cluster.Addrs...) with
 // [Proxy.Dial] breaks a whole cluster at once. The caller must call Close.
-func NewProxy(targets ...string) (*Proxy, error) {
-	if len(targets) == 0 {
-		return nil, errors.New("redistest: a proxy needs a target")
+func NewProxy(targets ...string) (_ *Proxy, err error) {
+	p := &Proxy{links: map[*link]struct{}{}}
+	if p.Addr, err = p.open(targets, func(client net.Conn, target string) { p.serve(client.(*net.TCPConn), target) }); err != nil {
+		return nil, err
 	}
-	p := &Proxy{fronts: map[string]net.Listener{}, links: map[*link]struct{}{}}
-	p.ctx, p.cancel = context.WithCancel(context.Background())
-	for _, target := range targets {
-		if err := p.front(target); err != nil {
-			p.Close()
-			return nil, err
-		}
-	}
-	p.Addr = p.fronts[targets[0]].Addr().String()
 	return p, nil
-}
-
-func (p *Proxy) front(target string) error {
-	if addr, err := netip.ParseAddrPort(target); err != nil || !addr.Addr().IsLoopback() {
-		return fmt.Errorf("redistest: proxy target %q is not a loopback IP address and port", target)
-	}
-	if p.fronts[target] != nil {
-		return fmt.Errorf("redistest: proxy target %q is given twice", target)
-	}
-	front, err := listen()
-	if err != nil {
-		return err
-	}
-	p.fronts[target] = front
-	p.running.Go(func() {
-		for {
-			client, err := front.Accept()
-			if err != nil {
-				return
-			}
-			p.running.Go(func() { p.serve(client.(*net.TCPConn), target) })
-		}
-	})
-	return nil
 }
 
 // Client returns a new client of Addr with default settings, which Close closes.
@@ -132,11 +93,4 @@ func (p *Proxy) Refuse(refuse bool) {
 }
 
 // Close closes the proxy's clients and connections, and waits for its goroutines.
-func (p *Proxy) Close() {
-	p.clients.close()
-	p.cancel()
-	for _, front := range p.fronts {
-		_ = front.Close()
-	}
-	p.running.Wait()
-}
+func (p *Proxy) Close() { p.close() }

@@ -54,9 +54,9 @@ func TestCutAfterNextCommandLosesOnlyTheReply(t *testing.T) {
 
 // answered pushes to a list after the fault, waits a moment for the reply, and hangs up. A client
 // with a short deadline would not do: on a busy machine it may give up before it has sent.
-func answered(t *testing.T, proxy *redistest.Proxy, fault func()) bool {
+func answered(t *testing.T, addr string, fault func()) bool {
 	t.Helper()
-	conn, err := net.Dial("tcp", proxy.Addr)
+	conn, err := net.Dial("tcp", addr)
 	must(t, err)
 	defer conn.Close()
 	push := func(list string, wait time.Duration) error {
@@ -73,7 +73,7 @@ func answered(t *testing.T, proxy *redistest.Proxy, fault func()) bool {
 
 func TestThawDeliversAnAbandonedCommand(t *testing.T) {
 	proxy, _, direct := proxied(t)
-	if answered(t, proxy, proxy.Freeze) || direct.Exists(t.Context(), "list").Val() != 0 {
+	if answered(t, proxy.Addr, proxy.Freeze) || direct.Exists(t.Context(), "list").Val() != 0 {
 		t.Fatal("a command passed a frozen proxy")
 	}
 	proxy.Thaw()
@@ -82,7 +82,7 @@ func TestThawDeliversAnAbandonedCommand(t *testing.T) {
 
 func TestFreezeRepliesLetsCommandsRun(t *testing.T) {
 	proxy, _, direct := proxied(t)
-	if answered(t, proxy, proxy.FreezeReplies) {
+	if answered(t, proxy.Addr, proxy.FreezeReplies) {
 		t.Fatal("a reply passed")
 	}
 	must(t, direct.BLPop(t.Context(), 10*time.Second, "list").Err())

@@ -3,9 +3,6 @@ package redistest
 import (
 	"bufio"
 	"bytes"
-	"fmt"
-	"io"
-	"strconv"
 	"strings"
 )
 
@@ -34,10 +31,11 @@ func readRequest(r *bufio.Reader) (request, error) {
 	var chunk bytes.Buffer
 	var work, blocks bool
 	for more := true; more; more = r.Buffered() > 0 {
-		words, err := readCommand(r, &chunk)
+		args, err := readCommand(r, &chunk)
 		if err != nil {
 			return request{}, err
 		}
+		words := firstWords(args)
 		for i, word := range words {
 			work = work || i == 0 && !housekeeping[word] && !isProbe(words)
 			blocks = blocks || word == "block" && words[0] == "xread"
@@ -46,40 +44,11 @@ func readRequest(r *bufio.Reader) (request, error) {
 	return request{chunk: chunk.Bytes(), background: blocks || !work}, nil
 }
 
-// readCommand copies one RESP command to chunk and returns its first few words,
-// in lower case and cut short.
-func readCommand(r *bufio.Reader, chunk *bytes.Buffer) ([]string, error) {
+// firstWords returns the first few words of a command, in lower case and cut short.
+func firstWords(args [][]byte) (words []string) {
 	const maxWords, maxWordLen = 4, 16 // enough for XREAD COUNT n BLOCK
-	count, err := readLength(r, chunk, "*")
-	if err != nil {
-		return nil, err
+	for _, arg := range args[:min(len(args), maxWords)] {
+		words = append(words, strings.ToLower(string(arg[:min(len(arg), maxWordLen)])))
 	}
-	var words []string
-	for range count {
-		size, err := readLength(r, chunk, "$")
-		if err != nil {
-			return nil, err
-		}
-		start := chunk.Len()
-		if _, err := io.CopyN(chunk, r, int64(size)+int64(len("\r\n"))); err != nil {
-			return nil, err
-		}
-		if len(words) < maxWords {
-			words = append(words, strings.ToLower(string(chunk.Bytes()[start:][:min(size, maxWordLen)])))
-		}
-	}
-	return words, nil
-}
-
-func readLength(r *bufio.Reader, chunk *bytes.Buffer, marker string) (uint64, error) {
-	line, err := r.ReadSlice('\n')
-	if err != nil {
-		return 0, err
-	}
-	chunk.Write(line)
-	digits, ok := strings.CutPrefix(strings.TrimSpace(string(line)), marker)
-	if !ok {
-		return 0, fmt.Errorf("not a RESP command: %q", line)
-	}
-	return strconv.ParseUint(digits, 10, 31)
+	return words
 }

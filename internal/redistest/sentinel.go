@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -14,36 +15,42 @@ import (
 const MasterName = "main"
 
 // With less than a second to be declared down, a busy machine causes failovers.
-const sentinelConfig = `sentinel monitor %[1]s %[2]s %[3]s 1
+const sentinelConfig = `sentinel monitor %[1]s %[2]s %[3]s %[4]d
 sentinel down-after-milliseconds %[1]s 1000
 sentinel failover-timeout %[1]s 3000
 `
 
-// Sentinel is a master, its replica, and one sentinel that watches them.
+// Sentinel is a master, its replica, and the sentinels that watch them.
 type Sentinel struct {
-	// Addr is the address of the sentinel itself.
-	Addr string
+	// Sentinels are the sentinels themselves, which a test may freeze or stop. Failover and
+	// KillMaster ask the last one, so leave that running for them.
+	Sentinels []*Server
 	// Addrs are the addresses of the two data servers.
 	Addrs []string
 
-	servers []*Server // the two data servers, then the sentinel
+	servers []*Server // the two data servers
 	master  atomic.Int32
 	admin   *redis.SentinelClient
 	clients closers
 }
 
-// LaunchSentinel starts the three servers, passing args to the master and the
-// replica as [Launch] does. The caller must call Close.
-func LaunchSentinel(args ...string) (*Sentinel, error) {
+// LaunchSentinel starts a master, a replica and one sentinel, passing args to the
+// first two as [Launch] does. The caller must call Close.
+func LaunchSentinel(args ...string) (*Sentinel, error) { return launchSentinel(1, args) }
+
+// LaunchThreeSentinels is [LaunchSentinel] with three sentinels, of which any two can fail over.
+func LaunchThreeSentinels(args ...string) (*Sentinel, error) { return launchSentinel(3, args) }
+
+func launchSentinel(sentinels int, args []string) (*Sentinel, error) {
 	s := &Sentinel{}
-	if err := s.form(args); err != nil {
+	if err := s.form(sentinels, args); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *Sentinel) form(args []string) error {
+func (s *Sentinel) form(sentinels int, args []string) error {
 	for range 2 {
 		server, err := Launch(args...)
 		if err != nil {
@@ -60,19 +67,29 @@ func (s *Sentinel) form(args []string) error {
 	if err := s.Replica().awaitSynced(); err != nil {
 		return err
 	}
-	watcher, err := launch(recipe{sentinelConfig: fmt.Sprintf(sentinelConfig, MasterName, loopback, s.Master().port)})
-	if err != nil {
-		return err
+	config := fmt.Sprintf(sentinelConfig, MasterName, loopback, s.Master().port, sentinels/2+1)
+	for range sentinels {
+		sentinel, err := launch(recipe{sentinelConfig: config})
+		if err != nil {
+			return err
+		}
+		s.Sentinels = append(s.Sentinels, sentinel)
+		// By default an old master is demoted after 10 s, and a stalled sentinel rests for 30 s.
+		err = sentinel.admin.Do(ctx, "SENTINEL", "DEBUG", "info-period", 500, "publish-period", 100, "tilt-period", 1000).Err()
+		if err != nil {
+			return fmt.Errorf("redistest: SENTINEL DEBUG: %w", err)
+		}
 	}
-	s.servers = append(s.servers, watcher)
-	s.Addr = watcher.Addr
-	s.admin = redis.NewSentinelClient(&redis.Options{Addr: s.Addr})
+	for _, sentinel := range s.Sentinels {
+		err := await("the sentinels to meet", func(ctx context.Context) error {
+			return sentinel.reports(ctx, fmt.Sprintf("slaves=1,sentinels=%d", sentinels), "INFO", "sentinel")
+		})
+		if err != nil {
+			return err
+		}
+	}
+	s.admin = redis.NewSentinelClient(&redis.Options{Addr: s.Sentinels[sentinels-1].Addr})
 	s.clients.add(s.admin)
-	// By default an old master is demoted after 10 s, and a stalled sentinel rests for 30 s.
-	err = watcher.admin.Do(ctx, "SENTINEL", "DEBUG", "info-period", 500, "publish-period", 100, "tilt-period", 1000).Err()
-	if err != nil {
-		return fmt.Errorf("redistest: SENTINEL DEBUG: %w", err)
-	}
 	return s.awaitReplica()
 }
 
@@ -94,7 +111,11 @@ func (s *Sentinel) ClientVia(dial Dialer) *redis.Client {
 
 // Options returns new options for a failover client. The dialer may be nil.
 func (s *Sentinel) Options(dial Dialer) *redis.FailoverOptions {
-	return &redis.FailoverOptions{MasterName: MasterName, SentinelAddrs: []string{s.Addr}, Dialer: dial}
+	options := &redis.FailoverOptions{MasterName: MasterName, Dialer: dial}
+	for _, sentinel := range s.Sentinels {
+		options.SentinelAddrs = append(options.SentinelAddrs, sentinel.Addr)
+	}
+	return options
 }
 
 // Failover asks the sentinel to swap the roles. It returns when the new master
@@ -154,10 +175,10 @@ func (s *Sentinel) awaitPromotion(ask bool) error {
 	})
 }
 
-// Close closes the clients and the three servers.
+// Close closes the clients and all the servers.
 func (s *Sentinel) Close() {
 	s.clients.close()
-	for _, server := range s.servers {
+	for _, server := range slices.Concat(s.Sentinels, s.servers) {
 		server.Close()
 	}
 }

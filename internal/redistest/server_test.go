@@ -127,3 +127,22 @@ func TestMissingServerSkipsUnlessRequired(t *testing.T) {
 		}
 	}
 }
+
+func TestRestartFromAnySnapshot(t *testing.T) {
+	server := redistest.Start(t)
+	client := server.Client()
+	snapshots := map[string]redistest.Snapshot{}
+	for _, value := range []string{"older", "newer"} {
+		must(t, client.Set(t.Context(), "k", value, 0).Err())
+		snapshot, err := server.Snapshot()
+		must(t, err)
+		snapshots[value] = snapshot
+	}
+	for value, snapshot := range snapshots {
+		must(t, client.Del(t.Context(), "k").Err())
+		must(t, server.RestartFrom(snapshot))
+		wantValue(t, client, "k", value)
+	}
+	must(t, server.Restart())
+	wantValue(t, client, "k", "")
+}

@@ -49,6 +49,17 @@ func OnSentinel(s *redistest.Sentinel) Deployment {
 	}
 }
 
+// OnShards is the deployment of servers behind a sharding proxy. A Cluster of one master behind a
+// plain client is an [OnServer].
+func OnShards(s *redistest.Shards) Deployment {
+	return Deployment{
+		Masters: s.Servers, Addrs: []string{s.Addr},
+		Connect: func(dial redistest.Dialer) redis.UniversalClient {
+			return redis.NewClient(&redis.Options{Addr: s.Addr, Dialer: dial})
+		},
+	}
+}
+
 // NoRedis is the deployment of a manager that caches in its process alone.
 func NoRedis(testing.TB) Deployment { return Deployment{} }
 

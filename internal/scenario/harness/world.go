@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -75,7 +76,14 @@ func (w *World) Keys(pattern string) (keys []string) {
 	}
 	switch client := w.Redis.(type) {
 	case *redis.Client:
-		w.Check(list(context.Background(), client))
+		if len(w.Masters) == 1 {
+			w.Check(list(context.Background(), client))
+			break
+		}
+		for _, shard := range w.Masters { // their proxy refuses KEYS
+			direct := shard.Client()
+			w.Check(errors.Join(list(context.Background(), direct), direct.Close()))
+		}
 	case *redis.ClusterClient:
 		w.Check(client.ForEachMaster(context.Background(), list))
 	}
