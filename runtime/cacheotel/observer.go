@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/cachegen/cachegen/runtime/cache"
+	"github.com/cachegen/cachegen/runtime/internal/report"
 )
 
 const (
@@ -61,16 +62,17 @@ type seriesID struct {
 type series struct {
 	add    []metric.AddOption
 	record []metric.RecordOption
+	timed  bool
 }
 
 func (o *observer) observe(ctx context.Context, e cache.Event) {
 	s := o.seriesOf(e)
 	o.events.Add(ctx, int64(e.Count), s.add...)
-	if timed(e.Kind) {
+	if s.timed {
 		o.durations.Record(ctx, e.Duration.Seconds(), s.record...)
 	}
 	if span := trace.SpanFromContext(ctx); span.IsRecording() {
-		span.AddEvent("cachegen."+string(e.Kind), trace.WithAttributes(details(e)...))
+		span.AddEvent("cachegen."+string(e.Kind), trace.WithAttributes(s.details(e)...))
 	}
 }
 
@@ -80,14 +82,19 @@ func (o *observer) seriesOf(e cache.Event) *series {
 		return s.(*series)
 	}
 	attrs := metric.WithAttributes(append(named(e), eventKey.String(string(e.Kind)))...)
-	s := &series{add: []metric.AddOption{attrs}, record: []metric.RecordOption{attrs}}
+	s := &series{add: []metric.AddOption{attrs}, record: []metric.RecordOption{attrs}, timed: timed(e.Kind)}
 	o.series.Store(id, s)
 	return s
 }
 
 // timed goes by the kind, since a coarse clock may time a load as zero.
 func timed(kind cache.EventKind) bool {
-	return kind == cache.EventLoad || kind == cache.EventRefresh || kind == cache.EventLockWait
+	for _, about := range report.Kinds {
+		if about.Name == string(kind) {
+			return about.Timed
+		}
+	}
+	return false
 }
 
 func named(e cache.Event) []attribute.KeyValue {
@@ -97,9 +104,9 @@ func named(e cache.Event) []attribute.KeyValue {
 	return []attribute.KeyValue{cacheKey.String(e.Cache)}
 }
 
-func details(e cache.Event) []attribute.KeyValue {
+func (s *series) details(e cache.Event) []attribute.KeyValue {
 	attrs := append(named(e), countKey.Int(e.Count))
-	if timed(e.Kind) {
+	if s.timed {
 		attrs = append(attrs, durationKey.Float64(e.Duration.Seconds()))
 	}
 	if e.Err != nil {

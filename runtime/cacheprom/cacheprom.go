@@ -5,11 +5,13 @@
 package cacheprom
 
 import (
+	"reflect"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/cachegen/cachegen/runtime/cache"
+	"github.com/cachegen/cachegen/runtime/internal/report"
 )
 
 // NewCollector returns a collector of m's metrics, whose names start with cachegen_. To register
@@ -37,27 +39,30 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc("cachegen_"+name, help, labels, nil)
 }
 
+// ofEvent holds the metric of each event that Stats counts.
+var ofEvent = describeEvents()
+
+func describeEvents() map[report.Kind]*prometheus.Desc {
+	byKind, byName := map[report.Kind]*prometheus.Desc{}, map[string]*prometheus.Desc{}
+	for kind, about := range report.Kinds {
+		if about.Metric == "" {
+			continue
+		}
+		if byName[about.Metric] == nil {
+			labels := []string{"cache"}
+			if about.Label != "" {
+				labels = append(labels, about.Label)
+			}
+			byName[about.Metric] = describe(about.Metric, about.Help, labels...)
+		}
+		byKind[kind] = byName[about.Metric]
+	}
+	return byKind
+}
+
 var (
-	reads         = describe("reads_total", "Keys read, by where the answer came from.", "cache", "result")
-	nullHits      = describe("null_hits_total", "Hits whose answer was that there is none.", "cache")
-	staleHits     = describe("stale_hits_total", "Misses answered with an expired value because the load failed.", "cache")
-	joins         = describe("joins_total", "Misses answered by another caller's load.", "cache")
-	loads         = describe("load_duration_seconds", "Calls of the source, for a miss or a reload.", "cache")
-	loadErrors    = describe("load_errors_total", "Calls of the source that failed.", "cache")
-	lockWaits     = describe("lock_wait_duration_seconds", "Waits for a lock, by readers and writers.", "cache")
-	busy          = describe("busy_total", "Waits for a lock or a load that ran out.", "cache")
-	refreshes     = describe("refreshes_total", "Reloads that succeeded.", "cache")
-	refreshErrors = describe("refresh_errors_total", "Reloads that failed.", "cache")
-	notStored     = describe("not_stored_total", "Values that were not stored, by cause.", "cache", "reason")
-	puts          = describe("puts_total", "Puts that stored their value.", "cache")
-	badEntries    = describe("bad_entries_total", "Stored entries that could not be decoded.", "cache")
-
-	evictions   = describe("evictions_total", "Keys, caches and (with no cache label) tags that writes named.", "cache")
-	faults      = describe("faults_total", "Directives that could not be applied; with no cache label, those on tags.", "cache")
-	redisErrors = describe("redis_errors_total", "Redis calls that failed; with no cache label, those for writes and their log.", "cache")
-
-	breakerOpen     = describe("breaker_open", "1 while Redis is not used because it does not answer.")
-	breakerOpens    = describe("breaker_opens_total", "Times that the breaker opened.")
+	breakerOpen     = describe("breaker_open", "1 while a Redis master is not used because it does not answer.")
+	breakerOpens    = describe("breaker_opens_total", "Times that a breaker opened.")
 	queuedEvictions = describe("queued_evictions", "Evictions that wait for Redis.")
 	localBytes      = describe("local_bytes", "Memory that the local tier has allocated.")
 	localObjects    = describe("local_objects", "Immutable values in the local tier.")
@@ -67,35 +72,30 @@ var (
 type sink func(prometheus.Metric)
 
 func (out sink) stats(name string, s cache.Stats) {
-	out.counter(reads, s.LocalHits, name, string(cache.EventLocalHit))
-	out.counter(reads, s.RemoteHits, name, string(cache.EventRemoteHit))
-	out.counter(reads, s.Misses, name, string(cache.EventMiss))
-	out.counter(reads, s.Bypasses, name, string(cache.EventBypass))
-	out.counter(nullHits, s.NullHits, name)
-	out.counter(staleHits, s.StaleHits, name)
-	out.counter(joins, s.Joins, name)
-	out.summary(loads, s.Loads, s.LoadNanos, name)
-	out.counter(loadErrors, s.LoadErrors, name)
-	out.summary(lockWaits, s.LockWaits, s.LockWaitNanos, name)
-	out.counter(busy, s.Busy, name)
-	out.counter(refreshes, s.Refreshes, name)
-	out.counter(refreshErrors, s.RefreshErrors, name)
-	out.counter(notStored, s.Skipped, name, string(cache.EventSkipped))
-	out.counter(notStored, s.Superseded, name, string(cache.EventSuperseded))
-	out.counter(notStored, s.TooLarge, name, string(cache.EventTooLarge))
-	out.counter(notStored, s.Unencodable, name, string(cache.EventUnencodable))
-	out.counter(puts, s.Puts, name)
-	out.counter(badEntries, s.BadEntries, name)
-	out.counter(evictions, s.Evictions, name)
-	out.counter(faults, s.Faults, name)
-	out.counter(redisErrors, s.RedisErrors, name)
+	fields := reflect.ValueOf(s)
+	for kind, about := range report.Kinds {
+		if about.Metric == "" {
+			continue
+		}
+		labels := []string{name}
+		if about.Label != "" {
+			labels = append(labels, about.Name)
+		}
+		n := fields.FieldByName(about.Field).Uint()
+		if about.NanosField != "" {
+			out.summary(ofEvent[kind], n, fields.FieldByName(about.NanosField).Uint(), labels...)
+		} else {
+			out.counter(ofEvent[kind], n, labels...)
+		}
+	}
+	// A field of Stats that counts no event is exported here.
 }
 
 func (out sink) health(h cache.Health) {
 	// No cache has the empty name, and Prometheus reads an empty label as none.
-	out.counter(evictions, h.TagEvictions, "")
-	out.counter(faults, h.TagFaults, "")
-	out.counter(redisErrors, h.RedisErrors, "")
+	out.counter(ofEvent[report.Evict], h.TagEvictions, "")
+	out.counter(ofEvent[report.Fault], h.TagFaults, "")
+	out.counter(ofEvent[report.RedisError], h.RedisErrors, "")
 
 	open := 0
 	if h.BreakerOpen {
@@ -117,6 +117,6 @@ func (out sink) gauge(desc *prometheus.Desc, n int) {
 	out(prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(n)))
 }
 
-func (out sink) summary(desc *prometheus.Desc, n, nanos uint64, name string) {
-	out(prometheus.MustNewConstSummary(desc, n, float64(nanos)/float64(time.Second), nil, name))
+func (out sink) summary(desc *prometheus.Desc, n, nanos uint64, labels ...string) {
+	out(prometheus.MustNewConstSummary(desc, n, float64(nanos)/float64(time.Second), nil, labels...))
 }

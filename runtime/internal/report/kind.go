@@ -2,78 +2,58 @@ package report
 
 import "log/slog"
 
-// Kind is one outcome. Package cache documents each.
+// Kind is one outcome. events.go declares each.
 type Kind uint8
 
-// The kinds.
-const (
-	LocalHit Kind = iota
-	RemoteHit
-	NullHit
-	StaleHit
-	Miss
-	Bypass
-	Load
-	LoadError
-	Join
-	LockWait
-	Busy
-	Refresh
-	RefreshError
-	Skipped
-	Superseded
-	TooLarge
-	Unencodable
-	Put
-	Evict
-	Queued
-	Fault
-	BadEntry
-	RedisError
-	BreakerOpen
-	BreakerClose
-	LocalDrop
+// A Description is all that is said of one kind, in code, logs, metrics and docs.
+type Description struct {
+	// Heading, if set, starts a new block of constants in package cache, and is its comment.
+	Heading string
+	// Name is used in events, logs and labels. It also names the constant: "bad_entry" is EventBadEntry.
+	Name string
+	// Timed says that the events have a Duration.
+	Timed bool
+	// Doc is the comment of the constant, after its name.
+	Doc string
+	// Meaning is the text in the manual's table, in Markdown.
+	Meaning string
 
-	// Kinds is their number.
-	Kinds
-)
+	// Level and Message make the log line.
+	Level   slog.Level
+	Message string
+	// Foreign marks errors of the source. Their text may quote a key or a row, so it is not logged.
+	Foreign bool
 
-type description struct {
-	name    string
-	level   slog.Level
-	message string
-	// foreign marks errors of the source. Their text may quote a key or a row, so it is not logged.
-	foreign bool
+	// Field is the field of Stats that counts the events, and NanosField the one that sums their
+	// durations. A kind that belongs to no one cache has neither, and no Metric.
+	Field, NanosField string
+	// FieldDoc, if set, starts a new line of fields in Stats, and is its comment.
+	FieldDoc string
+
+	// Metric is the name in Prometheus, after "cachegen_". With a NanosField it is a summary.
+	Metric string
+	// Label is set by kinds that share a Metric. Its value is the Name.
+	Label string
+	// Help describes the Metric. Of the kinds that share one, the first gives it.
+	Help string
 }
 
-var descriptions = [Kinds]description{
-	LocalHit:     {"local_hit", slog.LevelDebug, "hit in the local tier", false},
-	RemoteHit:    {"remote_hit", slog.LevelDebug, "hit in Redis", false},
-	NullHit:      {"null_hit", slog.LevelDebug, "hit on a null", false},
-	StaleHit:     {"stale_hit", slog.LevelWarn, "the load failed; returned a stale value", true},
-	Miss:         {"miss", slog.LevelDebug, "miss", false},
-	Bypass:       {"bypass", slog.LevelDebug, "a read bypassed the cache", false},
-	Load:         {"load", slog.LevelDebug, "called the source", false},
-	LoadError:    {"load_error", slog.LevelDebug, "the source failed", true},
-	Join:         {"join", slog.LevelDebug, "shared another caller's load", false},
-	LockWait:     {"lock_wait", slog.LevelDebug, "waited for a lock", false},
-	Busy:         {"busy", slog.LevelWarn, "gave up waiting for a lock or a load", false},
-	Refresh:      {"refresh", slog.LevelDebug, "reloaded an entry", false},
-	RefreshError: {"refresh_error", slog.LevelWarn, "a reload failed; the old value stays", true},
-	Skipped:      {"skipped", slog.LevelDebug, "not stored: the directive or the caller's context ruled it out", false},
-	Superseded:   {"superseded", slog.LevelDebug, "not stored: a write or another load came first", false},
-	TooLarge:     {"too_large", slog.LevelWarn, "not stored: the value is too large", false},
-	Unencodable:  {"unencodable", slog.LevelWarn, "not stored: the value would not come back whole", false},
-	Put:          {"put", slog.LevelDebug, "put", false},
-	Evict:        {"evict", slog.LevelDebug, "evicted", false},
-	Queued:       {"queued", slog.LevelWarn, "queued evictions until Redis takes them", false},
-	Fault:        {"fault", slog.LevelWarn, "a directive could not be applied as written", false},
-	BadEntry:     {"bad_entry", slog.LevelWarn, "a stored entry could not be read; treated as a miss", false},
-	RedisError:   {"redis_error", slog.LevelWarn, "a Redis call failed", false},
-	BreakerOpen:  {"breaker_open", slog.LevelWarn, "Redis does not answer; going on without it", false},
-	BreakerClose: {"breaker_close", slog.LevelInfo, "Redis answers again", false},
-	LocalDrop:    {"local_drop", slog.LevelWarn, "lost our place in the log of writes; dropped the local tier", false},
+// table is indexed by Kind. It does not change once the package is initialized.
+var table []Description
+
+func declare(about Description) Kind {
+	table = append(table, about)
+	return Kind(len(table) - 1)
+}
+
+// Kinds iterates over the kinds, in the order of their declaration.
+func Kinds(yield func(Kind, Description) bool) {
+	for kind, about := range table {
+		if !yield(Kind(kind), about) {
+			return
+		}
+	}
 }
 
 // String returns the kind's name in events, logs and labels.
-func (k Kind) String() string { return descriptions[k].name }
+func (k Kind) String() string { return table[k].Name }

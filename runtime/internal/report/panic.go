@@ -26,7 +26,7 @@ func (p *Panic) Unwrap() error {
 	return err
 }
 
-// Guard runs an expression of a directive, and returns its panic as an error.
+// Guard runs users' code, and returns its panic as an error.
 func Guard(in string, f func()) (err error) {
 	defer func() {
 		if v := recover(); v != nil {

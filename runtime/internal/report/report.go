@@ -1,9 +1,9 @@
 // Package report turns each outcome into a count, an event and a rate-limited log line.
+// events.go declares the outcomes. No panic of the observer or the logger leaves this package.
 package report
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -38,8 +38,11 @@ type Reporter struct {
 
 // New returns a Reporter. observer may be nil.
 func New(logger *slog.Logger, observer Observer) *Reporter {
-	r := &Reporter{logger: logger, observer: observer, debug: logger.Enabled(context.Background(), slog.LevelDebug)}
+	ctx := context.Background()
+	r := &Reporter{logger: logger, observer: observer}
+	panicked := Guard(inLogger, func() { r.debug = logger.Enabled(ctx, slog.LevelDebug) })
 	r.Manager = r.newCache("")
+	r.Manager.loggingPanicked(ctx, panicked)
 	return r
 }
 
@@ -58,9 +61,9 @@ func (r *Reporter) Caches(yield func(string, *Cache) bool) {
 }
 
 func (r *Reporter) newCache(name string) *Cache {
-	c := &Cache{name: name, reporter: r, listened: r.observer != nil || r.debug}
-	for kind := range c.logs {
-		c.logs[kind].Interval = logInterval
+	c := &Cache{name: name, reporter: r, listened: r.observer != nil || r.debug, kinds: make([]tally, len(table))}
+	for kind := range c.kinds {
+		c.kinds[kind].logs.Interval = logInterval
 	}
 	return c
 }
@@ -77,9 +80,12 @@ type Cache struct {
 		all atomic.Uint64
 		nul atomic.Uint64
 	}
-	counts [Kinds]atomic.Uint64
-	nanos  [Kinds]atomic.Uint64
-	logs   [Kinds]rate.Sometimes
+	kinds []tally // by Kind
+}
+
+type tally struct {
+	count, nanos atomic.Uint64
+	logs         rate.Sometimes
 }
 
 // LocalHit reports one hit in the local tier. stripe should differ between processors.
@@ -111,50 +117,16 @@ func (c *Cache) Error(ctx context.Context, kind Kind, err error) {
 
 // Report reports e.
 func (c *Cache) Report(ctx context.Context, e Event) {
-	c.counts[e.Kind].Add(uint64(e.Count))
+	c.kinds[e.Kind].count.Add(uint64(e.Count))
 	if e.Duration > 0 {
-		c.nanos[e.Kind].Add(uint64(e.Duration))
+		c.kinds[e.Kind].nanos.Add(uint64(e.Duration))
 	}
 	c.tell(ctx, e)
 }
 
-func (c *Cache) tell(ctx context.Context, e Event) {
-	r := c.reporter
-	if r.observer != nil {
-		r.observer(ctx, c.name, e)
-	}
-	if r.debug || descriptions[e.Kind].level > slog.LevelDebug {
-		due := false
-		c.logs[e.Kind].Do(func() { due = true })
-		if due { // outside the limiter's lock: a handler may block, or read a cached method
-			c.log(ctx, e)
-		}
-	}
-}
-
-func (c *Cache) log(ctx context.Context, e Event) {
-	about := descriptions[e.Kind]
-	attrs := []slog.Attr{slog.String("event", about.name)}
-	if c.name != "" {
-		attrs = append(attrs, slog.String("cache", c.name))
-	}
-	attrs = append(attrs, slog.Uint64("total", c.Total(e.Kind)))
-	if e.Duration > 0 {
-		attrs = append(attrs, slog.Duration("took", e.Duration))
-	}
-	if e.Err != nil {
-		text := e.Err.Error()
-		if _, ours := e.Err.(*Panic); about.foreign && !ours { //nolint:errorlint // a wrapper's text is foreign
-			text = fmt.Sprintf("%T", e.Err)
-		}
-		attrs = append(attrs, slog.String("error", text))
-	}
-	c.reporter.logger.LogAttrs(ctx, about.level, "cachegen: "+about.message, attrs...)
-}
-
 // Total returns how often kind was reported.
 func (c *Cache) Total(kind Kind) uint64 {
-	n := c.counts[kind].Load()
+	n := c.kinds[kind].count.Load()
 	for i := range c.localHits {
 		if kind == LocalHit {
 			n += c.localHits[i].all.Load()
@@ -167,4 +139,4 @@ func (c *Cache) Total(kind Kind) uint64 {
 }
 
 // Nanos returns the sum of the durations reported for kind.
-func (c *Cache) Nanos(kind Kind) uint64 { return c.nanos[kind].Load() }
+func (c *Cache) Nanos(kind Kind) uint64 { return c.kinds[kind].nanos.Load() }
