@@ -19,6 +19,7 @@ const callsPerPhase = 200
 type caller struct {
 	*node
 	random *rand.Rand
+	spares func(*table) bool // says which tables to leave unwritten
 	calls  []*call
 }
 
@@ -31,6 +32,9 @@ func (w *caller) next(serial int) {
 	}
 	// Many writes make races. Few let values live to be reloaded, to go stale and to be copied.
 	writePercent := [...]int{30, 3, 12}[phase%3]
+	if w.spares(t) {
+		writePercent = 0
+	}
 
 	c := &call{node: w.index, table: t}
 	ctx := context.WithValue(context.Background(), callKey{}, c)
@@ -63,10 +67,10 @@ func (w *caller) someIDs() []int {
 }
 
 func (w *caller) read(ctx context.Context, c *call, r repo) {
-	switch w.random.IntN(50) {
-	case 0:
+	switch n := w.random.IntN(50); {
+	case n == 0 && !w.spares(c.table):
 		ctx, c.name = cache.WithForce(ctx), "forced "
-	case 1:
+	case n == 1:
 		ctx, c.name = cache.WithBypass(ctx), "bypassing "
 	}
 	get, name, other := r.Get, "Get", w.random.IntN(5) == 0

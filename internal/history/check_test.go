@@ -22,12 +22,17 @@ func read(t *table, node int, start moment, version int) *call {
 
 func TestVerdicts(t *testing.T) {
 	flush := []episode{{fault{losesLocks: true}, 11, 12}}
+	// Redis dies at 25 with what it had at 5, and is healed at 40.
+	lost := []rollback{{kept: 5, loss: span{25, 26}, healed: 40}}
 	for _, test := range []struct {
-		name      string
-		calls     []*call
-		sightings []sighting // of manager 1
-		episodes  []episode
-		broken    []int
+		name       string
+		calls      []*call
+		sightings  []sighting // of manager 1
+		drops      []moment   // of manager 1
+		episodes   []episode
+		lockLosses []span
+		rollbacks  []rollback
+		broken     []int
 	}{
 		{name: "old during the write", calls: []*call{wrote(direct, 20), read(direct, 0, 19, 0)}},
 		{name: "old in the writer, though queued", calls: []*call{wrote(plain, 50), read(plain, 0, 30, 0)}, broken: []int{1}},
@@ -46,8 +51,22 @@ func TestVerdicts(t *testing.T) {
 		{name: "new and then old", calls: []*call{wrote(strict, 20), read(strict, 1, 15, 1), read(strict, 1, 17, 0)}, broken: []int{3}},
 		{name: "new and then old, lock lost", calls: []*call{wrote(strict, 20), read(strict, 1, 15, 1), read(strict, 1, 17, 0)}, episodes: flush},
 		{name: "old while queued under rwlock", calls: []*call{wrote(strict, 50), read(strict, 1, 30, 0)}, broken: []int{3}},
+		{name: "new and then old, master killed", calls: []*call{wrote(strict, 20), read(strict, 1, 15, 1), read(strict, 1, 17, 0)}, lockLosses: []span{{11, 12}}},
 		{name: "refused", calls: []*call{{table: strict, write: true, err: cache.ErrBusy}}},
 		{name: "refused too late", calls: []*call{{table: strict, write: true, reachedSource: true, err: cache.ErrBusy}}, broken: []int{3}},
+
+		{name: "old after a rollback", calls: []*call{wrote(direct, 20), read(direct, 0, 30, 0), read(direct, 1, 30, 0)}, rollbacks: lost},
+		{name: "old before the rollback", calls: []*call{wrote(direct, 20), read(direct, 1, 22, 0)}, rollbacks: lost, broken: []int{1}},
+		{name: "old after the healing", calls: []*call{wrote(direct, 20), read(direct, 1, 41, 0)}, rollbacks: lost, broken: []int{1}},
+		{name: "old in a manager that has noticed", calls: []*call{wrote(direct, 20), read(direct, 1, 30, 0)}, rollbacks: lost, drops: []moment{28}, broken: []int{1}},
+		{name: "old after an earlier drop", calls: []*call{wrote(direct, 20), read(direct, 1, 30, 0)}, rollbacks: lost, drops: []moment{24}},
+		{name: "old, though the write was kept", calls: []*call{wrote(direct, 20), read(direct, 1, 30, 0)}, rollbacks: []rollback{{21, span{25, 26}, 40}}, broken: []int{1}},
+		{name: "old, though the write came later", calls: []*call{wrote(direct, 20), read(direct, 1, 30, 0)}, rollbacks: []rollback{{1, span{8, 9}, 40}}, broken: []int{1}},
+		{name: "revived copy before the log is followed", calls: []*call{wrote(plain, 20), read(plain, 1, 50, 0)}, rollbacks: lost, sightings: []sighting{{39, 45}}},
+		{name: "revived copy after the log is followed", calls: []*call{wrote(plain, 20), read(plain, 1, 50, 0)}, rollbacks: lost, sightings: []sighting{{41, 45}}, broken: []int{2}},
+		{name: "revived copy past its life", calls: []*call{wrote(plain, 20), read(plain, 1, time.Hour, 0)}, rollbacks: lost, broken: []int{2}},
+		{name: "revived under rwlock", calls: []*call{wrote(strict, 20), read(strict, 1, 30, 0)}, rollbacks: lost},
+		{name: "revived under rwlock after the healing", calls: []*call{wrote(strict, 20), read(strict, 1, 41, 0)}, rollbacks: lost, broken: []int{1, 3}},
 
 		{name: "the source's error", calls: []*call{{table: plain, start: 5, err: failure{6}}}},
 		{name: "an earlier load's error", calls: []*call{{table: plain, start: 5, err: failure{4}}}, broken: []int{4}},
@@ -58,8 +77,8 @@ func TestVerdicts(t *testing.T) {
 			db := &database{rows: [][]version{{{owner: 1}, {owner: 1, committed: 14}}}}
 			r := run{
 				databases: map[*table]*database{plain: db, direct: db, strict: db},
-				nodes:     []*node{{}, {sightings: test.sightings}},
-				saboteur:  saboteur{episodes: test.episodes},
+				nodes:     []*node{{}, {sightings: test.sightings, drops: test.drops}},
+				saboteur:  saboteur{episodes: test.episodes, lockLosses: test.lockLosses, rollbacks: test.rollbacks},
 				calls:     test.calls,
 			}
 			r.checkOrder()

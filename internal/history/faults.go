@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/cachegen/cachegen/internal/redistest"
@@ -21,9 +22,19 @@ const (
 	NetworkFaults
 	// AllFaults also flushes, freezes and restarts Redis, and lowers its maxmemory.
 	AllFaults
+	// OlderData restarts the server, or one master of a Cluster, from a snapshot.
+	OlderData
+	// MasterLoss is NetworkFaults on a Cluster, which also goes on without one master at a time.
+	MasterLoss
+	// Failover kills a Sentinel's master when its replica has fallen behind.
+	Failover
+	// PlannedFailover has a Sentinel replace a master that still serves.
+	PlannedFailover
 )
 
-func (f Faults) String() string { return [...]string{"no faults", "network faults", "all faults"}[f] }
+func (f Faults) String() string {
+	return [...]string{"no faults", "network faults", "all faults", "older data", "loss of a master", "failover", "planned failover"}[f]
+}
 
 // A fault breaks something, and has mended it when it returns.
 type fault struct {
@@ -44,9 +55,21 @@ type saboteur struct {
 	random  *rand.Rand
 	proxies []*redistest.Proxy
 	servers []*redistest.Server
+	// At most one of these is set.
+	cluster  *redistest.Cluster
+	sentinel *redistest.Sentinel
+
+	nodes    []*node
+	recovery time.Duration
+	calls    atomic.Int64 // begun so far
+	spared   atomic.Pointer[[]*table]
 
 	episodes    []episode
 	keysEvicted int // by maxmemory
+	rollbacks   []rollback
+	noticed     int    // of the rollbacks, in time
+	lockLosses  []span // within faults that are too long to count whole
+	masterDown  []span
 }
 
 var networkFaults = []fault{
@@ -105,7 +128,7 @@ var serverFaults = []fault{
 	{name: "maxmemory, refusing", run: func(s *saboteur) error { return s.squeeze("noeviction") }},
 }
 
-// restart is not for a Cluster, whose masters serve nothing for two seconds after one.
+// restart is not for a Cluster, whose masters serve nothing for two seconds after one: see masterLoss.
 var restart = fault{name: "restart", losesLocks: true, run: func(s *saboteur) error { return pick(s, s.servers).Restart() }}
 
 func pick[T any](s *saboteur, from []T) T { return from[s.random.IntN(len(from))] }

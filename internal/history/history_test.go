@@ -23,6 +23,7 @@ func TestPromisesHold(t *testing.T) {
 		{Round{Topology: Standalone, Calls: 6000}, shared},
 		{Round{Topology: Standalone, Faults: NetworkFaults, Calls: 6000}, faulty},
 		{Round{Topology: Standalone, Faults: AllFaults, Calls: 6000}, append([]Count{LocalDrops}, faulty...)},
+		{Round{Topology: Standalone, Faults: OlderData, Calls: 1}, []Count{HeldToOwnWrite, Linearized, Rollbacks}},
 	} {
 		t.Run(test.Topology.String()+", "+test.Faults.String(), func(t *testing.T) {
 			if test.Topology != InProcess {
@@ -42,5 +43,16 @@ func TestPromisesHold(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestFaultsMustSuitTheTopology(t *testing.T) {
+	for _, round := range []Round{
+		{Topology: InProcess, Faults: NetworkFaults}, {Topology: Standalone, Faults: MasterLoss},
+		{Topology: Cluster, Faults: Failover}, {Topology: Sentinel, Faults: OlderData},
+	} {
+		if _, err := round.Run(t.Context()); err == nil {
+			t.Errorf("%v ran", round)
+		}
 	}
 }

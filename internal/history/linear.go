@@ -39,10 +39,12 @@ func register(versions []version) porcupine.Model {
 // checkLinearizable verifies promise 3. Queued evictions excuse nothing here: a writer that is cut
 // off after its commit is, to the others, one that has died.
 func (r *run) checkLinearizable() {
-	var calls []*call
+	var calls, writes []*call
 	for _, c := range r.calls {
 		if c.table.rwlock {
-			calls = append(calls, c)
+			if calls = append(calls, c); len(c.wrote) > 0 {
+				writes = append(writes, c)
+			}
 		}
 	}
 	unguarded := r.unguardedWrites(calls)
@@ -61,6 +63,8 @@ func (r *run) checkLinearizable() {
 			case i < 0:
 			case slices.ContainsFunc(unguarded[id], func(w *call) bool { return c.overlaps(w.start, w.delivered) }):
 				r.result.count(ExcusedByLostLock, 1)
+			case r.revived(c, c.saw[i], writes):
+				r.result.count(LeftOutByRollback, 1)
 			case c.saw[i].row == nil:
 				add(c, access{version: null})
 			default:
@@ -78,7 +82,8 @@ func (r *run) unguardedWrites(calls []*call) map[int][]*call {
 	var exposed []*call
 	for _, c := range calls {
 		if r.Topology != InProcess && c.end-c.start >= lockLease ||
-			slices.ContainsFunc(r.saboteur.episodes, func(e episode) bool { return e.losesLocks && c.overlaps(e.from, e.to) }) {
+			slices.ContainsFunc(r.saboteur.episodes, func(e episode) bool { return e.losesLocks && c.overlaps(e.from, e.to) }) ||
+			slices.ContainsFunc(r.saboteur.lockLosses, func(s span) bool { return c.overlaps(s.from, s.to) }) {
 			exposed = append(exposed, c)
 		}
 	}

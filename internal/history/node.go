@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,15 +25,25 @@ type node struct {
 	pending []*call // those whose evictions are not yet known to be delivered
 
 	sightings []sighting
+
+	dropsMu sync.Mutex
+	drops   []moment // of its local tier
 }
 
 func newNode(index int, opts cache.Options, databases map[*table]*database) (*node, error) {
 	opts.Logger = slog.New(slog.DiscardHandler)
+	n := &node{index: index, sources: map[*table]*source{}, repos: map[*table]repo{}}
+	if next := opts.Observer; next != nil {
+		opts.Observer = func(ctx context.Context, e cache.Event) {
+			n.noteDrop(e)
+			next(ctx, e)
+		}
+	}
 	m, err := cache.New(opts)
 	if err != nil {
 		return nil, err
 	}
-	n := &node{index: index, manager: m, sources: map[*table]*source{}, repos: map[*table]repo{}}
+	n.manager = m
 	for t, db := range databases {
 		s := &source{table: t, db: db}
 		r, err := t.decorate(s, m)
@@ -43,6 +54,25 @@ func newNode(index int, opts cache.Options, databases map[*table]*database) (*no
 		n.sources[t], n.repos[t] = s, r
 	}
 	return n, nil
+}
+
+func (n *node) noteDrop(e cache.Event) {
+	if e.Kind == cache.EventLocalDrop {
+		n.dropsMu.Lock()
+		defer n.dropsMu.Unlock()
+		n.drops = append(n.drops, now())
+	}
+}
+
+// noticed returns the first drop of the node's local tier after a moment, or never. That is how a
+// manager tells that it has found older data.
+func (n *node) noticed(after moment) moment {
+	n.dropsMu.Lock()
+	defer n.dropsMu.Unlock()
+	if i, _ := slices.BinarySearch(n.drops, after); i < len(n.drops) {
+		return n.drops[i]
+	}
+	return never
 }
 
 // returned notes the end of a call.
@@ -86,8 +116,11 @@ func (c *loadCounter) Loads(context.Context, int, int) int {
 // caches a beacon, and another manager evicts it. The log is in order, so once the beacon is gone,
 // so is every copy that a write had evicted before the beacon was made.
 //
+// Where Redis may lose an eviction, resend says to repeat one that does not arrive. A later record
+// proves no less.
+//
 // It returns after a beacon that was sent once last was closed, or when ctx ends.
-func (n *node) followBeacons(ctx context.Context, sender *cache.Manager, last <-chan struct{}) error {
+func (n *node) followBeacons(ctx context.Context, sender *cache.Manager, resend bool, last <-chan struct{}) error {
 	beacons, err := tables.NewCachedBeacons(new(loadCounter), n.manager)
 	if err != nil {
 		return err
@@ -101,8 +134,16 @@ func (n *node) followBeacons(ctx context.Context, sender *cache.Manager, last <-
 		}
 		sent := now()
 		loads := beacons.Loads(background, n.index, serial)
-		_ = sender.Evict(ctx, cache.Key("beacons", n.index, serial)) // if it is queued, we wait the longer
-		if !await(ctx, func() bool { return beacons.Loads(background, n.index, serial) != loads }) {
+		due := sent
+		if !await(ctx, func() bool {
+			if now() >= due {
+				_ = sender.Evict(ctx, cache.Key("beacons", n.index, serial)) // if it is queued, we wait the longer
+				if due = never; resend {
+					due = now() + 2*redisTimeout
+				}
+			}
+			return beacons.Loads(background, n.index, serial) != loads
+		}) {
 			return nil
 		}
 		n.sightings = append(n.sightings, sighting{sent, now()})

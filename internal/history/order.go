@@ -129,7 +129,11 @@ func (r *run) checkReading(c *call, read reading, all floors, copyLife time.Dura
 		r.violate(1, fmt.Sprintf("row %d was read as it was never committed", read.id), c)
 		return
 	}
-	at := func(of int, before moment) floor { return all.at(c.table, read, of, before) }
+	binding := all
+	if survivors := r.survivors(c, copyLife); survivors != nil {
+		binding = survivors
+	}
+	at := func(of int, before moment) floor { return binding.at(c.table, read, of, before) }
 
 	// Each rule is counted only where it asks more than those before it.
 	type rule struct {
@@ -158,9 +162,12 @@ func (r *run) checkReading(c *call, read reading, all floors, copyLife time.Dura
 			return
 		}
 	}
-	if version < delivered.version {
+	switch {
+	case version < delivered.version:
 		r.result.count(ExcusedByLag, 1)
-	} else if version < at(allReturned, c.start).version {
+	case version < at(allReturned, c.start).version:
 		r.result.count(ExcusedByQueue, 1)
+	case version < all.at(c.table, read, allReturned, c.start).version:
+		r.result.count(ExcusedByRollback, 1)
 	}
 }

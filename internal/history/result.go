@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/cachegen/cachegen/runtime/cache"
 )
 
 // A Violation is a broken promise.
@@ -31,28 +33,33 @@ const (
 	HeldToOwnWrite    Count = "promise 1: reads held to a write of their own manager"
 	HeldWithoutCopies Count = "promise 1: reads under local=off held to another manager's write"
 	ExcusedByQueue    Count = "promise 1, 2: older values excused, as the writer's evictions were queued"
+	ExcusedByRollback Count = "promise 1, 2: older values excused, as Redis had lost evictions and that was not yet noticed"
 	HeldByLog         Count = "promise 2: reads held to another's write, as their manager had followed the log"
 	HeldByAge         Count = "promise 2: reads held to another's write only by the age of a copy"
 	ExcusedByLag      Count = "promise 2: older values excused, as the log was not yet known to be followed"
 	Linearized        Count = "promise 3: reads and writes given to porcupine"
 	ExcusedByLostLock Count = "promise 3: reads left out, as they met a write whose lock may have been lost"
+	LeftOutByRollback Count = "promise 3: reads left out, as Redis had lost evictions and that was not yet noticed"
 	RefusedWrites     Count = "promise 3: writes refused before the source"
 	CallsDuringFaults Count = "promise 4: calls during a fault"
 	QueuedWrites      Count = "promise 4: writes whose evictions were queued"
 
-	LocalHits    Count = "runtime: local hits"
-	RemoteHits   Count = "runtime: remote hits"
-	NullHits     Count = "runtime: null hits"
-	StaleHits    Count = "runtime: stale answers"
-	Joins        Count = "runtime: joined loads"
-	Reloads      Count = "runtime: reloads"
-	Puts         Count = "runtime: puts stored"
-	Superseded   Count = "runtime: values not stored, as a write came first"
-	LocalDrops   Count = "runtime: drops of a local tier"
-	BreakerOpens Count = "runtime: openings of a breaker"
+	LocalHits          Count = "runtime: local hits"
+	RemoteHits         Count = "runtime: remote hits"
+	HitsWithoutAMaster Count = "runtime: remote hits while a master was down"
+	NullHits           Count = "runtime: null hits"
+	StaleHits          Count = "runtime: stale answers"
+	Joins              Count = "runtime: joined loads"
+	Reloads            Count = "runtime: reloads"
+	Puts               Count = "runtime: puts stored"
+	Superseded         Count = "runtime: values not stored, as a write came first"
+	LocalDrops         Count = "runtime: drops of a local tier"
+	BreakerOpens       Count = "runtime: openings of a breaker"
 
-	FaultsRun   Count = "faults"
-	KeysEvicted Count = "faults: keys evicted by maxmemory"
+	FaultsRun        Count = "faults"
+	Rollbacks        Count = "faults: times that Redis may have lost evictions"
+	RollbacksNoticed Count = "faults: times that Redis may have lost evictions, and a manager noticed once that was over"
+	KeysEvicted      Count = "faults: keys evicted by maxmemory"
 )
 
 // Result is what one or more rounds found.
@@ -112,6 +119,14 @@ func (r *run) check() {
 		count(LocalDrops, n.manager.Health().LocalDrops)
 		count(BreakerOpens, n.manager.Health().BreakerOpens)
 	}
+	for _, c := range r.calls {
+		during := func(down span) bool { return down.from <= c.start && c.end <= down.to }
+		if strings.Contains(c.answer, string(cache.EventRemoteHit)) && slices.ContainsFunc(r.saboteur.masterDown, during) {
+			count(HitsWithoutAMaster, 1)
+		}
+	}
+	r.result.count(Rollbacks, len(r.saboteur.rollbacks))
+	r.result.count(RollbacksNoticed, r.saboteur.noticed)
 	r.result.count(Calls, len(r.calls))
 	r.result.count(FaultsRun, len(r.saboteur.episodes))
 	r.result.count(KeysEvicted, r.saboteur.keysEvicted)
@@ -127,6 +142,11 @@ func (r *run) violate(promise int, text string, calls ...*call) {
 	for _, e := range r.saboteur.episodes {
 		if e.from <= to && from <= e.to+2*redisTimeout {
 			v.Evidence = append(v.Evidence, fmt.Sprintf("%.6f to %.6f fault: %s", e.from.Seconds(), e.to.Seconds(), e.name))
+		}
+	}
+	for _, b := range r.saboteur.rollbacks {
+		if b.kept <= to && from <= b.healed {
+			v.Evidence = append(v.Evidence, fmt.Sprintf("%.6f to %.6f evictions may be lost, excused until %.6f", b.kept.Seconds(), b.loss.to.Seconds(), b.healed.Seconds()))
 		}
 	}
 	r.result.Violations = append(r.result.Violations, v)

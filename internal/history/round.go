@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -18,6 +17,7 @@ import (
 )
 
 const (
+	prefix         = "history"
 	managers       = 3
 	callersPerNode = 6
 	redisTimeout   = 100 * time.Millisecond
@@ -34,9 +34,13 @@ const (
 	Standalone
 	// Cluster is three managers on three masters.
 	Cluster
+	// Sentinel is three managers on a master that has a replica and a sentinel.
+	Sentinel
 )
 
-func (t Topology) String() string { return [...]string{"no Redis", "standalone", "Cluster"}[t] }
+func (t Topology) String() string {
+	return [...]string{"no Redis", "standalone", "Cluster", "Sentinel"}[t]
+}
 
 // A Round is one run, with servers and managers of its own.
 type Round struct {
@@ -46,7 +50,7 @@ type Round struct {
 	// Calls is the least number of calls. They go on until each fault has had a turn.
 	Calls int
 	// Recovery is how long the managers have, after the last fault and call, to deliver their queued
-	// evictions and to catch up with the log.
+	// evictions and to catch up with the log. They have as long to notice older data.
 	Recovery time.Duration
 }
 
@@ -61,14 +65,19 @@ type run struct {
 	saboteur  saboteur
 	cleanUp   []func()
 
-	calls  []*call // by start
-	ended  moment  // of the last call
-	result Result
+	calls     []*call           // by start
+	ended     moment            // of the last call
+	surviving map[[2]int]floors // by range of rollbacks; see survivors
+	result    Result
 }
 
 // Run plays the round and checks its history. If ctx ends, it checks the calls made so far. An error
 // is trouble with the servers, and says nothing of the cache.
 func (r Round) Run(ctx context.Context) (Result, error) {
+	faults, ok := r.faults()
+	if !ok {
+		return Result{}, fmt.Errorf("%v: these faults are not for this topology", r)
+	}
 	run := &run{Round: r, databases: map[*table]*database{}}
 	defer func() {
 		for _, f := range slices.Backward(run.cleanUp) {
@@ -78,7 +87,7 @@ func (r Round) Run(ctx context.Context) (Result, error) {
 	if err := run.setUp(); err != nil {
 		return Result{}, fmt.Errorf("%v: %w", r, err)
 	}
-	if err := run.play(ctx); err != nil {
+	if err := run.play(ctx, faults); err != nil {
 		return Result{}, fmt.Errorf("%v: %w", r, err)
 	}
 	run.check()
@@ -125,12 +134,21 @@ func fork(seeds *rand.Rand) *rand.Rand { return rand.New(rand.NewPCG(seeds.Uint6
 
 // launch starts the servers, and returns a func that makes clients of them.
 func (r *run) launch() (func(redistest.Dialer) redis.UniversalClient, error) {
-	if r.Topology == Cluster {
-		cluster, err := redistest.LaunchCluster()
+	switch r.Topology {
+	case Sentinel:
+		sentinel, err := redistest.LaunchSentinel()
 		if err != nil {
 			return nil, err
 		}
-		r.cleanUp, r.saboteur.servers = append(r.cleanUp, cluster.Close), cluster.Masters
+		r.cleanUp, r.saboteur.sentinel = append(r.cleanUp, sentinel.Close), sentinel
+		r.saboteur.servers = []*redistest.Server{sentinel.Master(), sentinel.Replica()}
+		return func(dial redistest.Dialer) redis.UniversalClient { return sentinel.ClientVia(dial) }, nil
+	case Cluster:
+		cluster, err := redistest.LaunchTolerantCluster()
+		if err != nil {
+			return nil, err
+		}
+		r.cleanUp, r.saboteur.cluster, r.saboteur.servers = append(r.cleanUp, cluster.Close), cluster, cluster.Masters
 		return func(dial redistest.Dialer) redis.UniversalClient { return cluster.ClientVia(dial) }, nil
 	}
 	server, err := redistest.Launch()
@@ -146,7 +164,7 @@ func (r *run) launch() (func(redistest.Dialer) redis.UniversalClient, error) {
 }
 
 func (r *run) open(index int, client redis.UniversalClient, databases map[*table]*database) (*node, error) {
-	opts := cache.Options{Redis: client, Prefix: "history", Timeout: redisTimeout, LockLease: lockLease, Observer: observe}
+	opts := cache.Options{Redis: client, Prefix: prefix, Timeout: redisTimeout, LockLease: lockLease, Observer: observe}
 	if r.Faults == NoFaults {
 		opts.Timeout = 10 * time.Second // or a busy machine is an outage
 	}
@@ -163,29 +181,41 @@ func (r *run) addNode(client redis.UniversalClient) error {
 	return err
 }
 
-func (r *run) faults() []fault {
+// faults returns what the round breaks, or false if its topology has no such faults.
+func (r Round) faults() ([]fault, bool) {
 	switch {
-	case r.Faults == NoFaults || r.Topology == InProcess:
-		return nil
+	case r.Faults == NoFaults:
+		return nil, true
 	case r.Faults == NetworkFaults:
-		return networkFaults
-	case r.Topology == Cluster:
-		return slices.Concat(networkFaults, serverFaults)
+		return networkFaults, r.Topology != InProcess
+	case r.Faults == AllFaults && r.Topology == Cluster:
+		return slices.Concat(networkFaults, serverFaults), true
+	case r.Faults == AllFaults:
+		return slices.Concat(networkFaults, serverFaults, []fault{restart}), r.Topology == Standalone
+	case r.Faults == OlderData && r.Topology == Cluster:
+		return olderDataOnACluster, true
+	case r.Faults == OlderData:
+		return olderData, r.Topology == Standalone
+	case r.Faults == MasterLoss:
+		return slices.Concat(networkFaults, masterLoss), r.Topology == Cluster
+	case r.Faults == Failover:
+		return failover, r.Topology == Sentinel
 	default:
-		return slices.Concat(networkFaults, serverFaults, []fault{restart})
+		return plannedFailover, r.Faults == PlannedFailover && r.Topology == Sentinel
 	}
 }
 
-func (r *run) play(ctx context.Context) error {
+func (r *run) play(ctx context.Context, faults []fault) error {
 	recovery, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
 	quiet := make(chan struct{})
+	losesEvictions := slices.Contains([]Faults{OlderData, Failover, PlannedFailover}, r.Faults)
 	var watchers errgroup.Group
 	for _, n := range r.nodes {
 		if r.beacons == nil {
 			break
 		}
-		watchers.Go(func() error { return n.followBeacons(recovery, r.beacons, quiet) })
+		watchers.Go(func() error { return n.followBeacons(recovery, r.beacons, losesEvictions, quiet) })
 		watchers.Go(func() error {
 			await(recovery, func() bool {
 				last := closed(quiet)
@@ -195,7 +225,7 @@ func (r *run) play(ctx context.Context) error {
 		})
 	}
 
-	err := r.makeCalls(ctx)
+	err := r.makeCalls(ctx, faults)
 	r.ended = now()
 	close(quiet)
 	defer time.AfterFunc(r.Recovery, giveUp).Stop()
@@ -212,15 +242,15 @@ func closed(c <-chan struct{}) bool {
 }
 
 // makeCalls runs the callers and the saboteur, until both have done enough.
-func (r *run) makeCalls(ctx context.Context) error {
-	var serial atomic.Int64
+func (r *run) makeCalls(ctx context.Context, faults []fault) error {
+	serial := &r.saboteur.calls
 	enough := func() bool { return serial.Load() >= int64(r.Calls) || ctx.Err() != nil }
 	mended := make(chan struct{})
 
 	var callers []*caller
 	var calling sync.WaitGroup
 	for i := range managers * callersPerNode {
-		w := &caller{node: r.nodes[i%len(r.nodes)], random: rand.New(rand.NewPCG(r.Seed, uint64(1+i)))}
+		w := &caller{node: r.nodes[i%len(r.nodes)], spares: r.saboteur.spares, random: rand.New(rand.NewPCG(r.Seed, uint64(1+i)))}
 		callers = append(callers, w)
 		calling.Go(func() {
 			for !closed(mended) || !enough() {
@@ -228,7 +258,8 @@ func (r *run) makeCalls(ctx context.Context) error {
 			}
 		})
 	}
-	err := r.saboteur.run(r.faults(), enough)
+	r.saboteur.nodes, r.saboteur.recovery = r.nodes, r.Recovery
+	err := r.saboteur.run(faults, enough)
 	close(mended)
 	calling.Wait()
 

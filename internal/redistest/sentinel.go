@@ -30,6 +30,7 @@ type Sentinel struct {
 
 	servers []*Server // the two data servers
 	master  atomic.Int32
+	cut     atomic.Bool // by CutReplication
 	admin   *redis.SentinelClient
 	clients closers
 }
@@ -134,11 +135,52 @@ func (s *Sentinel) Failover() error {
 // KillMaster stops the master and returns when the sentinel has promoted the
 // replica. The dead server is then Replica; restart it before another failover.
 func (s *Sentinel) KillMaster() error {
+	if !s.cut.Swap(false) {
+		if err := s.awaitReplica(); err != nil {
+			return err
+		}
+	}
+	s.Master().Stop()
+	if err := s.awaitPromotion(false); err != nil {
+		return err
+	}
+	return s.Master().admin.ConfigSet(context.Background(), "masterauth", "").Err()
+}
+
+// AwaitReplicated waits until the replica is fit for promotion, and has all that the master had
+// when it was called.
+func (s *Sentinel) AwaitReplicated() error {
 	if err := s.awaitReplica(); err != nil {
 		return err
 	}
-	s.Master().Stop()
-	return s.awaitPromotion(false)
+	master := s.Master().admin
+	return await("the replica to acknowledge", func(ctx context.Context) error {
+		// WAIT covers what its own connection has sent down the stream, and so all before that.
+		pipe := master.Pipeline()
+		pipe.Publish(ctx, "redistest", "")
+		wait := pipe.Do(ctx, "WAIT", 1, 1000)
+		if _, err := pipe.Exec(ctx); err != nil {
+			return err
+		}
+		if wait.Val() != int64(1) {
+			return errors.New("it is silent")
+		}
+		return nil
+	})
+}
+
+// CutReplication keeps the master's further writes from the replica, so that KillMaster loses them.
+// Call that within ten seconds, after which a sentinel finds the replica too far behind.
+func (s *Sentinel) CutReplication() error {
+	if err := s.AwaitReplicated(); err != nil {
+		return err
+	}
+	s.cut.Store(true)
+	ctx := context.Background()
+	// A password that the master does not know keeps the replica from connecting again.
+	return errors.Join(
+		s.Replica().admin.ConfigSet(ctx, "masterauth", "unknown").Err(),
+		s.Master().admin.ClientKillByFilter(ctx, "TYPE", "replica").Err())
 }
 
 // awaitReplica waits until the sentinel knows of a replica fit for promotion.

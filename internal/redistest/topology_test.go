@@ -147,3 +147,18 @@ func TestAUserIsHeldToItsRules(t *testing.T) {
 		wantError(t, err, "+nonsense")
 	}
 }
+
+func TestAFailoverLosesWhatWasNotReplicated(t *testing.T) {
+	t.Parallel()
+	sentinel, ctx := redistest.StartSentinel(t), t.Context()
+	old := sentinel.Master().Client()
+	must(t, old.Set(ctx, "k", "replicated", 0).Err())
+	must(t, sentinel.CutReplication())
+	must(t, old.Set(ctx, "k", "lost", 0).Err())
+	must(t, sentinel.KillMaster())
+	wantValue(t, sentinel.Master().Client(), "k", "replicated")
+
+	must(t, sentinel.Replica().Restart())
+	must(t, sentinel.AwaitReplicated())
+	wantValue(t, old, "k", "replicated")
+}

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/signal"
+	"strings"
 	"time"
 
 	"github.com/cachegen/cachegen/internal/history"
@@ -24,12 +25,16 @@ var mix = []struct {
 	faults   history.Faults
 	percent  int
 }{
-	{history.InProcess, history.NoFaults, 25},
+	{history.InProcess, history.NoFaults, 15},
 	{history.Standalone, history.NoFaults, 10},
-	{history.Standalone, history.NetworkFaults, 20},
-	{history.Standalone, history.AllFaults, 30},
+	{history.Standalone, history.NetworkFaults, 15},
+	{history.Standalone, history.AllFaults, 20},
+	{history.Standalone, history.OlderData, 5},
 	{history.Cluster, history.NetworkFaults, 5},
 	{history.Cluster, history.AllFaults, 10},
+	{history.Cluster, history.MasterLoss, 5},
+	{history.Sentinel, history.Failover, 10},
+	{history.Sentinel, history.PlannedFailover, 5},
 }
 
 func main() {
@@ -37,6 +42,7 @@ func main() {
 	calls := flag.Int("calls", 1_000_000, "least number of calls, over all rounds")
 	limit := flag.Duration("limit", 10*time.Minute, "time after which the rounds are cut short")
 	onlyFigures := flag.Bool("figures", false, "run no rounds, and only measure")
+	only := flag.String("only", "", "run only the rounds whose names contain this, such as \"older data\", and do not measure")
 	flag.Parse()
 	if flag.NArg() > 0 || *calls < 1 {
 		fmt.Fprintln(os.Stderr, "soak takes no arguments, and -calls must be positive")
@@ -49,9 +55,11 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	var err error
 	if !*onlyFigures {
-		err = soak(ctx, *seed, *calls, *limit)
+		err = soak(ctx, *seed, *calls, *limit, *only)
 	}
-	err = errors.Join(err, measure(ctx))
+	if *only == "" {
+		err = errors.Join(err, measure(ctx))
+	}
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "soak:", err)
@@ -59,13 +67,16 @@ func main() {
 	}
 }
 
-func soak(ctx context.Context, seed uint64, calls int, limit time.Duration) error {
+func soak(ctx context.Context, seed uint64, calls int, limit time.Duration, only string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the rounds took over %v; raise -limit or lower -calls", limit))
 	defer cancel()
 	var total history.Result
 	var err error
 	for _, m := range mix {
 		round := history.Round{Topology: m.topology, Faults: m.faults, Seed: seed, Calls: (calls*m.percent + 99) / 100, Recovery: recovery}
+		if !strings.Contains(round.String(), only) {
+			continue
+		}
 		began := time.Now()
 		var result history.Result
 		if result, err = round.Run(ctx); err != nil {
@@ -76,6 +87,9 @@ func soak(ctx context.Context, seed uint64, calls int, limit time.Duration) erro
 		if err = context.Cause(ctx); err != nil {
 			break
 		}
+	}
+	if err == nil && total.Counts == nil {
+		return fmt.Errorf("no round has %q in its name", only)
 	}
 	fmt.Printf("\n%v\n\n", total)
 	if n := len(total.Violations); n > 0 {
