@@ -58,9 +58,12 @@ func classOfStruct(t types.Type, s *types.Struct) class {
 		definedFrom(t, "google.golang.org/protobuf/types/dynamicpb", "Message"):
 		return refused
 	case hasProtoReflect(t) && !embeds(s, hasProtoReflect):
+		if !isProtoMessage(t) {
+			return refused
+		}
 		return message
-	case isClosed(s) && (home == "math/big" || home == "net/netip" || hasMethods(t, "MarshalBinary", "UnmarshalBinary") ||
-		hasMethods(t, "GobEncode", "GobDecode") || hasMethods(t, "MarshalText", "UnmarshalText")):
+	case isClosed(s) && (home == "math/big" || home == "net/netip" || hasPair(t, "MarshalBinary", "UnmarshalBinary") ||
+		hasPair(t, "GobEncode", "GobDecode") || hasPair(t, "MarshalText", "UnmarshalText")):
 		return opaque
 	}
 	return plain
@@ -96,19 +99,6 @@ func atomicContent(t types.Type) types.Type {
 	}
 	return lastField(t).Type()
 }
-
-// hasMethods reports whether t or a pointer to it has all the methods.
-func hasMethods(t types.Type, names ...string) bool {
-	for _, name := range names {
-		obj, _, _ := types.LookupFieldOrMethod(t, true, nil, name)
-		if _, ok := obj.(*types.Func); !ok {
-			return false
-		}
-	}
-	return true
-}
-
-func hasProtoReflect(t types.Type) bool { return hasMethods(t, "ProtoReflect") }
 
 func embeds(s *types.Struct, such func(types.Type) bool) bool {
 	for field := range s.Fields() {

@@ -42,7 +42,7 @@ func (w *jsonWalker) check(t types.Type, path string) *Problem {
 		return w.check(pointer.Elem(), path)
 	}
 	for _, format := range []string{"JSON", "Text"} {
-		if hasMethods(t, "Marshal"+format) {
+		if hasMarshaler(t, "Marshal"+format) {
 			return checkMarshaler(t, path, format)
 		}
 	}
@@ -61,11 +61,12 @@ func (w *jsonWalker) check(t types.Type, path string) *Problem {
 }
 
 func isJSONKey(t types.Type) bool {
-	return basicInfo(t)&(types.IsString|types.IsInteger) != 0 || isTypeParam(t) || hasMethods(t, "MarshalText", "UnmarshalText")
+	return basicInfo(t)&(types.IsString|types.IsInteger) != 0 || isTypeParam(t) ||
+		marshalsAsMapKey(t) && hasUnmarshaler(types.NewPointer(t), "UnmarshalText")
 }
 
 func checkMarshaler(t types.Type, path, format string) *Problem {
-	if !hasMethods(t, "Unmarshal"+format) {
+	if !hasUnmarshaler(t, "Unmarshal"+format) {
 		return notJSON(path, "has Marshal"+format+" but no Unmarshal"+format, "add it")
 	}
 	s, ok := t.Underlying().(*types.Struct)
@@ -77,7 +78,7 @@ func checkMarshaler(t types.Type, path, format string) *Problem {
 		if !skipped(s, i) {
 			stored++
 		}
-		if field := s.Field(i); field.Embedded() && hasMethods(field.Type(), "Marshal"+format) {
+		if field := s.Field(i); field.Embedded() && hasMarshaler(field.Type(), "Marshal"+format) {
 			lender = field.Name()
 		}
 	}
@@ -141,9 +142,33 @@ func (w *jsonWalker) checkField(s *types.Struct, i int, path string, names map[s
 
 // zeroIsJSON is false for the types whose zero value JSON surely cannot write. The constructor tries the rest.
 func zeroIsJSON(t types.Type) bool {
-	switch t.Underlying().(type) {
+	if hasMarshaler(t, "MarshalJSON") || hasMarshaler(t, "MarshalText") {
+		return true
+	}
+	switch u := t.Underlying().(type) {
 	case *types.Signature, *types.Chan:
-		return hasMethods(t, "MarshalJSON") || hasMethods(t, "MarshalText")
+		return false
+	case *types.Basic:
+		return u.Info()&types.IsComplex == 0 && u.Kind() != types.UnsafePointer
+	case *types.Array:
+		return u.Len() == 0 || zeroIsJSON(u.Elem())
+	case *types.Struct:
+		for i := range u.NumFields() {
+			if alwaysWritten(u, i) && !zeroIsJSON(u.Field(i).Type()) {
+				return false
+			}
+		}
 	}
 	return true
+}
+
+// alwaysWritten is true of an exported field with no JSON tag, unless another's tag takes its name.
+func alwaysWritten(s *types.Struct, i int) bool {
+	field := s.Field(i)
+	for other := range s.NumFields() {
+		if name, _, _ := strings.Cut(tag(s, other, "json"), ","); name == field.Name() {
+			return false
+		}
+	}
+	return field.Exported() && !field.Embedded() && tag(s, i, "json") == ""
 }

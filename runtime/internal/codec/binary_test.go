@@ -18,6 +18,8 @@ import (
 	"time"
 	"unique"
 	"unsafe"
+
+	"github.com/cachegen/cachegen/runtime/internal/shape"
 )
 
 func TestValuesComeBackWhole(t *testing.T) {
@@ -163,6 +165,9 @@ func TestRefusedTypesNameTheirPath(t *testing.T) {
 	wantError(t, errorOf(Binary[*os.File]()), "poll.FD")
 	wantError(t, errorOf(Binary[*sql.Tx]()), "sql.Tx.")
 	wantError(t, errorOf(Binary[*sync.Map]()), "sync.Map.")
+
+	defer func(adapter shape.MessageAdapter) { shape.Protobuf = adapter }(shape.Protobuf)
+	shape.Protobuf = nil
 	wantError(t, errorOf(Binary[[]*fakeMessage]()), `import _ "github.com/cachegen/cachegen/runtime/cacheproto"`)
 }
 

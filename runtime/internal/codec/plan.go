@@ -233,7 +233,7 @@ func (c *compiler) addArray(p *plan, d *detail, offset uintptr, at place) (err e
 }
 
 func (c *compiler) addFields(p *plan, t reflect.Type, offset uintptr, at place) error {
-	if t.PkgPath() == "unique" {
+	if shape.HomeOf(t) == "unique" {
 		return refusal(t, at) // a copy of a handle is not equal to it
 	}
 	if at.field == "" {

@@ -46,7 +46,7 @@ func ofStruct(t reflect.Type) Class {
 		return Time
 	case DefinedFrom[sync.Mutex](t), DefinedFrom[sync.RWMutex](t), DefinedFrom[sync.Once](t), DefinedFrom[sync.WaitGroup](t):
 		return Lock
-	case t.NumField() > 0 && t.Field(t.NumField()-1).PkgPath == "sync/atomic":
+	case HomeOf(t) == "sync/atomic":
 		return Atomic
 	case DefinedFrom[time.Location](t), t.PkgPath() == "context", t.PkgPath() == "internal/poll":
 		return Refused
@@ -56,6 +56,15 @@ func ofStruct(t reflect.Type) Class {
 		return Opaque
 	}
 	return Plain
+}
+
+// HomeOf returns the package that declares the last field of the struct t, if that is unexported.
+// A type defined from t has the same.
+func HomeOf(t reflect.Type) string {
+	if t.NumField() == 0 {
+		return ""
+	}
+	return t.Field(t.NumField() - 1).PkgPath
 }
 
 // DefinedFrom reports whether t is the struct S or a type defined from it.
