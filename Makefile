@@ -22,7 +22,7 @@ export CACHEGEN_REQUIRE_REDIS := 1
 TEST := -vet=off -timeout=30m $(TESTFLAGS)
 
 # The packages of the root module whose tests start a server.
-REDIS_TESTS ?= $$(go list -test -f '{{.ForTest}} {{.Imports}}' ./... | awk '/^[^ ].*\/internal\/redistest[] ]/ {print $$1}' | sort -u)
+REDIS_TESTS = $$(go list -test -f '{{.ForTest}} {{.Imports}}' ./... | awk '/^[^ ].*\/internal\/redistest[] ]/ {print $$1}' | sort -u)
 
 .PHONY: demo quick test lint newest servers valkey newest-redis fleet soak fuzz cross bench shop tidy redis
 
@@ -30,7 +30,7 @@ demo:
 	cd examples/quickstart && go generate && go run .
 
 quick: redis
-	go test -short $(TESTFLAGS) ./...
+	go test -short $(TESTFLAGS) $(or $(PACKAGES),./...)
 
 test: redis
 	$(RACE) scripts/each-module.sh go test $(TEST) ./...
@@ -43,7 +43,7 @@ lint: $(LINTER)
 # The tests that -short leaves out build programs with go.mod's versions, so they would show nothing new.
 # The last line fails if go.mod's x/tools cannot read what the newest Go compiles.
 newest: redis
-	$(RACE) scripts/with-newest.sh test -short $(TEST) ./...
+	$(RACE) scripts/with-newest.sh test -short $(TEST) $(or $(PACKAGES),./...)
 	GOTOOLCHAIN=$(NEWEST_GO) go run ./cmd/cachegen -check ./examples/manual
 
 servers: valkey newest-redis
@@ -52,9 +52,11 @@ valkey: bin/$(VALKEY)/bin/redis-server
 newest-redis: bin/$(NEWEST_REDIS)/bin/redis-server
 
 # go test does not know that the server has changed, so -count=1.
+valkey newest-redis: ON_SERVER = PATH="$(CURDIR)/$(<D):$$PATH" $(RACE)
 valkey newest-redis:
 	$< --version
-	PATH="$(CURDIR)/$(<D):$$PATH" $(RACE) go test -count=1 $(TEST) $(REDIS_TESTS)
+	$(ON_SERVER) go test -count=1 $(TEST) $(or $(PACKAGES),$(REDIS_TESTS))
+	$(if $(PACKAGES),,$(ON_SERVER) go test -C internal/history -count=1 $(TEST) ./...)
 
 # Without -race, and one test at a time, since it checks bounds on time.
 fleet: redis

@@ -5,7 +5,6 @@ go 1.26.0
 // A user's go.mod is raised to these versions, so they are kept low. See docs/testing.md.
 require (
 	github.com/allegro/bigcache/v3 v3.1.0
-	github.com/anishathalye/porcupine v1.3.1
 	github.com/aymanbagabas/go-udiff v0.2.0
 	github.com/bsm/redislock v0.10.0
 	github.com/cespare/xxhash/v2 v2.3.0
