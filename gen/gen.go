@@ -70,14 +70,20 @@ type Diagnostic struct {
 	Message string
 	// Warning says that the fault does not stop generation.
 	Warning bool
+	// Name is what //cache:allow calls a warning, also one that strict has made a fault.
+	Name string
 }
 
-// String returns the diagnostic as file:line:col: message.
+// String returns the diagnostic as file:line:col: message, with any name after it in brackets.
 func (d Diagnostic) String() string {
-	if d.Warning {
-		return fmt.Sprintf("%s: warning: %s", d.Position, d.Message)
+	text := d.Message
+	if d.Name != "" {
+		text += " [" + d.Name + "]"
 	}
-	return fmt.Sprintf("%s: %s", d.Position, d.Message)
+	if d.Warning {
+		text = "warning: " + text
+	}
+	return fmt.Sprintf("%s: %s", d.Position, text)
 }
 
 // Generate returns the decorators of the packages that match the patterns, which are those of the
@@ -89,14 +95,17 @@ func Generate(ctx context.Context, config Config, patterns ...string) ([]Package
 		return nil, err
 	}
 	results := make([]Package, len(prog.Packages))
+	checker := model.NewChecker(prog)
 	var group errgroup.Group
 	// Building may import, so it takes one package at a time. Printing only reads types.
 	for i, pkg := range prog.Packages {
 		var models []*model.Package
 		faults := pkg.Faults
 		for _, unit := range pkg.Units {
-			prog.Check(unit)
-			built, more := model.Build(prog, unit)
+			built, more, err := checker.Build(unit)
+			if err != nil {
+				return nil, errors.Join(err, group.Wait())
+			}
 			models, faults = append(models, built), append(faults, more...)
 		}
 		results[i] = Package{Path: pkg.Path, Diagnostics: diagnostics(prog, faults)}
@@ -113,7 +122,7 @@ func Generate(ctx context.Context, config Config, patterns ...string) ([]Package
 func diagnostics(prog *load.Program, faults []*diag.Fault) []Diagnostic {
 	var list []Diagnostic
 	for _, fault := range faults {
-		d := Diagnostic{Position: prog.Position(fault.Pos), Message: fault.Message, Warning: fault.Warning}
+		d := Diagnostic{Position: prog.Position(fault.Pos), Message: fault.Message, Warning: fault.Warning, Name: string(fault.Name)}
 		if fault.Subject != "" {
 			d.Message = fault.Subject + ": " + d.Message
 		}

@@ -6,6 +6,7 @@ import (
 	"go/format"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -29,9 +30,10 @@ func isExpected(f txtar.File) bool {
 	return strings.Contains(f.Name, "_cachegen") || f.Name == "diagnostics" || f.Name == "explanation"
 }
 
-// unpack puts every case of a directory in one module, so that one run serves them all.
+// unpack puts every case of a directory in one workspace, so that one run serves them all. Each is a
+// module, so that it does not see the caches of another.
 func unpack(t *testing.T, dir string) (scratch, []goldenCase) {
-	s := newScratch(t)
+	s, work := scratch{t, t.TempDir()}, "go 1.26.0\n"
 	paths, err := filepath.Glob(filepath.Join("..", "testdata", dir, "*.txtar"))
 	if len(paths) == 0 {
 		t.Fatalf("no cases in %s: %v", dir, err)
@@ -44,8 +46,11 @@ func unpack(t *testing.T, dir string) (scratch, []goldenCase) {
 				s.write(filepath.Join(c.name, f.Name), f.Data)
 			}
 		}
+		s.addModule(c.name)
+		work += "use ./" + c.name + "\n"
 		cases = append(cases, c)
 	}
+	s.write("go.work", []byte(work))
 	return s, cases
 }
 
@@ -111,7 +116,7 @@ func TestGolden(t *testing.T) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) { c.compare(t, s, packages, true) })
 	}
-	if failure := s.goCommand("vet", "./..."); failure != "" {
+	if failure := s.goCommand("vet", everything); failure != "" {
 		t.Error(failure)
 	}
 	// The first run read some imports from source, since they did not compile without their output.
@@ -119,6 +124,23 @@ func TestGolden(t *testing.T) {
 		for _, f := range pkg.Files {
 			if f.Changed() {
 				t.Errorf("a second run changes %s\n%s", f.Path, udiff.Unified("first", "second", string(f.Old), string(f.New)))
+			}
+		}
+	}
+}
+
+// go generate runs in one package at a time, which must give what a run over the module does.
+func TestOnePackageAtATime(t *testing.T) {
+	t.Parallel()
+	for _, dir := range []string{"golden", "errors"} {
+		s, _ := unpack(t, dir)
+		module := gen.Config{Dir: filepath.Join(s.dir, "module")}
+		whole, err := gen.Generate(t.Context(), module, "./...")
+		s.must(err)
+		for _, want := range whole {
+			alone, err := gen.Generate(t.Context(), module, want.Path)
+			if s.must(err); !reflect.DeepEqual(alone[0], want) {
+				t.Errorf("%s alone gives %v\nand with the others %v", want.Path, alone[0].Diagnostics, want.Diagnostics)
 			}
 		}
 	}
@@ -155,7 +177,7 @@ func TestBehaviour(t *testing.T) {
 	t.Parallel()
 	s, _ := unpack(t, "behaviour")
 	failOnErrors(t, s.generate())
-	if failure := s.goCommand("test", "-vet=all", "./..."); failure != "" {
+	if failure := s.goCommand("test", "-vet=all", everything); failure != "" {
 		t.Error(failure)
 	}
 }

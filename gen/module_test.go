@@ -3,6 +3,7 @@ package gen_test
 import (
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"testing"
 
@@ -11,7 +12,10 @@ import (
 	"github.com/cachegen/cachegen/gen"
 )
 
-const scratchModule = "example.com/m"
+const (
+	scratchModule = "example.com/m"
+	everything    = scratchModule + "/..."
+)
 
 // scratch is a user's module that depends on this checkout.
 type scratch struct {
@@ -22,17 +26,23 @@ type scratch struct {
 func newScratch(t testing.TB) scratch {
 	t.Helper()
 	s := scratch{t, t.TempDir()}
+	s.addModule(".")
+	return s
+}
+
+// addModule makes a directory a module that depends on this checkout.
+func (s scratch) addModule(dir string) {
+	s.Helper()
 	root, err := filepath.Abs("..")
 	s.must(err)
 	mod, err := modfile.Parse("go.mod", s.read(filepath.Join(root, "go.mod")), nil)
 	s.must(err)
 	ours := mod.Module.Mod.Path
-	s.must(mod.AddModuleStmt(scratchModule))
+	s.must(mod.AddModuleStmt(path.Join(scratchModule, dir)))
 	s.must(mod.AddRequire(ours, "v0.0.0"))
 	s.must(mod.AddReplace(ours, "", root, ""))
-	s.write("go.mod", modfile.Format(mod.Syntax))
-	s.write("go.sum", s.read(filepath.Join(root, "go.sum")))
-	return s
+	s.write(path.Join(dir, "go.mod"), modfile.Format(mod.Syntax))
+	s.write(path.Join(dir, "go.sum"), s.read(filepath.Join(root, "go.sum")))
 }
 
 func (s scratch) must(err error) {
@@ -56,10 +66,10 @@ func (s scratch) write(name string, data []byte) {
 	s.must(os.WriteFile(path, data, 0o666))
 }
 
-// generate runs the generator over the whole module, and writes its output.
+// generate runs the generator over every package, and writes its output.
 func (s scratch) generate() []gen.Package {
 	s.Helper()
-	packages, err := gen.Generate(s.Context(), gen.Config{Dir: s.dir, Tags: "extra"}, "./...")
+	packages, err := gen.Generate(s.Context(), gen.Config{Dir: s.dir, Tags: "extra"}, everything)
 	s.must(err)
 	for _, pkg := range packages {
 		for _, f := range pkg.Files {

@@ -2,6 +2,8 @@ package gen_test
 
 import (
 	"fmt"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,7 +12,7 @@ import (
 	"github.com/cachegen/cachegen/gen"
 )
 
-func repoSource(methods int) []byte {
+func repoSource(name string, methods int) []byte {
 	src := `package repo
 
 import (
@@ -31,12 +33,12 @@ type User struct {
 type Repo interface {
 `
 	for i := range methods / 2 {
-		src += fmt.Sprintf(`	//cache:cacheable name=users%d condition=id > 0 tag=user(result.ID)
+		src += fmt.Sprintf(`	//cache:cacheable name=%[2]s%[1]d condition=id > 0 tag=%[2]s(result.ID)
 	Get%[1]d(ctx context.Context, org string, id int64) (*User, error)
-	//cache:put name=users%[1]d key=org, u.ID
-	//cache:evict tag=user(u.ID)
+	//cache:put name=%[2]s%[1]d key=org, u.ID
+	//cache:evict tag=%[2]s(u.ID)
 	Save%[1]d(ctx context.Context, org string, u *User) (*User, error)
-`, i)
+`, i, name)
 	}
 	return []byte(src + "}\n")
 }
@@ -49,7 +51,7 @@ func BenchmarkGenerate(b *testing.B) {
 			b.Run(fmt.Sprintf("packages=%d/methods=%d/%s", size.packages, size.packages*size.methods, run), func(b *testing.B) {
 				s := newScratch(b)
 				for i := range size.packages {
-					s.write(fmt.Sprintf("p%d/repo.go", i), repoSource(size.methods))
+					s.write(fmt.Sprintf("p%d/repo.go", i), repoSource(fmt.Sprintf("users%d.", i), size.methods))
 				}
 				if run == "again" {
 					s.generate()
@@ -86,4 +88,36 @@ func compareWithLoad(b *testing.B, dir string, count int) {
 	}
 	b.ReportMetric(float64(generating)/float64(b.N), "ns/op")
 	b.ReportMetric(float64(generating)/float64(loading), "generate/load")
+}
+
+// BenchmarkGenerateInModule times go generate's run in one package of a module with many others.
+// Only the last case has an evict whose reader is in one of those.
+func BenchmarkGenerateInModule(b *testing.B) {
+	filler := []byte("package filler\n\n" + strings.Repeat("// A comment.\nvar _ = []string{\"one\", \"two\", \"three\", \"four\", \"five\", \"six\"}\n", 120))
+	for _, size := range []struct {
+		files     int
+		neighbour bool
+	}{{0, false}, {1000, false}, {10000, false}, {1000, true}} {
+		b.Run(fmt.Sprintf("files=%d/neighbour=%t", size.files, size.neighbour), func(b *testing.B) {
+			s := newScratch(b)
+			for i := range size.files {
+				s.write(fmt.Sprintf("filler%d/file%d.go", i/10, i), filler)
+			}
+			s.write("users/repo.go", repoSource("users", 20))
+			s.write("orders/repo.go", repoSource("orders", 20))
+			if size.neighbour {
+				s.write("users/admin.go", []byte("package repo\n\ntype Admin interface {\n//cache:evict name=orders0 all\nReset()\n}\n"))
+			}
+			generate := func() {
+				generated, err := gen.Generate(b.Context(), gen.Config{Dir: filepath.Join(s.dir, "users")})
+				if err != nil || len(generated[0].Diagnostics) > 0 {
+					b.Fatalf("generated %v: %v", generated, err)
+				}
+			}
+			generate() // fills the build cache
+			for b.Loop() {
+				generate()
+			}
+		})
+	}
 }

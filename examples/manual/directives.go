@@ -46,6 +46,16 @@ type Identity interface {
 	Roles(ctx context.Context) (map[string][]string, error)
 }
 
+// Query is what a search takes.
+type Query struct{ Text, Trace string }
+
+// Directory accepts a warning.
+type Directory interface {
+	//cache:allow partial-key // Trace does not change the result
+	//cache:cacheable name=search key=q.Text
+	Search(ctx context.Context, q Query) ([]User, error)
+}
+
 // Store is a generic interface.
 //
 //cache:config name=rows

@@ -230,6 +230,42 @@ func declareIdentity(p *decor.Plan) *identityCaches {
 	return caches
 }
 
+// NewCachedDirectory returns a decorator of next that caches in m, as the directives of Directory say.
+func NewCachedDirectory(next Directory, m *cache.Manager, opts ...cache.DecoratorOption) (Directory, error) {
+	src, caches, err := decor.Bind(m, next, opts, declareDirectory)
+	if err != nil {
+		return nil, err
+	}
+	return &cachedDirectory{src: src, caches: caches}, nil
+}
+
+type cachedDirectory struct {
+	src    *decor.Source[Directory]
+	caches *directoryCaches
+}
+
+func (c *cachedDirectory) Search(ctx context.Context, q Query) ([]User, error) {
+	return c.caches.search.Get(ctx, c.src, q)
+}
+
+type directoryCaches struct {
+	search *decor.Reader[Directory, Query, []User]
+}
+
+func declareDirectory(p *decor.Plan) *directoryCaches {
+	caches := &directoryCaches{}
+
+	// cacheable name=search key=q.Text
+	search := decor.Cache{Name: "search", Layout: "$1.Text", Parts: []any{nil}}
+	caches.search = decor.NewReader(p, decor.Read[Query, []User]{
+		Cache: search, Method: "Directory.Search",
+		Key: func(_ context.Context, k *decor.Key, q Query) { decor.Part(k, q.Text) },
+	}, func(ctx context.Context, src *decor.Source[Directory], q Query) ([]User, error) {
+		return src.Next.Search(ctx, q)
+	})
+	return caches
+}
+
 // NewCachedStore returns a decorator of next that caches in m, as the directives of Store say.
 // The name keeps its entries apart from those of other instantiations.
 func NewCachedStore[K comparable, V any](next Store[K, V], m *cache.Manager, name string, opts ...cache.DecoratorOption) (Store[K, V], error) {

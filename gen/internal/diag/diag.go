@@ -14,6 +14,13 @@ type Fault struct {
 	Message string
 	// Warning says that the fault does not stop generation.
 	Warning bool
+	// Name is that of a warning, which keeps it when strict makes it stop generation.
+	Name Name
+}
+
+// Warnf returns a warning with no subject.
+func Warnf(name Name, pos token.Pos, format string, args ...any) *Fault {
+	return &Fault{Pos: pos, Message: fmt.Sprintf(format, args...), Warning: true, Name: name}
 }
 
 // Errorf returns a fault with no subject.

@@ -26,6 +26,8 @@ const (
 	Cacheable Verb = "cacheable"
 	Put       Verb = "put"
 	Evict     Verb = "evict"
+	None      Verb = "none"
+	Allow     Verb = "allow"
 )
 
 // Directive is one //cache: comment.
@@ -37,6 +39,8 @@ type Directive struct {
 	Options []*Option
 	// Path and the optional Alias are those of an import.
 	Path, Alias string
+	// Allowed is the warning that an allow accepts.
+	Allowed diag.Name
 	// Broken says that a fault was reported, so Options may be incomplete.
 	Broken bool
 }
@@ -73,6 +77,22 @@ func (d *Directive) Option(name string) *Option {
 	return nil
 }
 
+// Layers is a directive and the configs that it inherits from, the nearest first. Any may be nil.
+type Layers []*Directive
+
+// Depth returns the index of the nearest layer that has the option, or -1.
+func (l Layers) Depth(name string) int {
+	return slices.IndexFunc(l, func(d *Directive) bool { return d.Option(name) != nil })
+}
+
+// Option returns the option that is in force, or nil.
+func (l Layers) Option(name string) *Option {
+	if i := l.Depth(name); i >= 0 {
+		return l[i].Option(name)
+	}
+	return nil
+}
+
 // Is reports whether the option is present and its value is that word.
 func (o *Option) Is(word string) bool { return o != nil && o.Word == word }
 
@@ -92,13 +112,23 @@ func Parse(comment string, pos token.Pos) (*Directive, []*diag.Fault) {
 		if message := nearMiss(comment); message != "" {
 			return nil, []*diag.Fault{{Pos: pos, Message: message}}
 		}
+		if verb := resembledLaterVerb(comment); verb != "" {
+			return nil, []*diag.Fault{diag.Warnf(diag.NearMiss, pos, "this is not read as a directive; write %s%s on a line of its own, or reword the comment", prefix, verb)}
+		}
 		return nil, nil
 	}
 	p := &lineParser{text: comment, base: pos, at: len(prefix) + len(verb)}
 	d := &Directive{Pos: pos, Verb: verb}
-	if verb == Import {
+	switch {
+	case verb == Import:
 		p.parseImport(d)
-	} else {
+	case verb == Allow:
+		p.parseAllow(d)
+	case optionsOf[verb] == nil:
+		if p.more() {
+			p.errorf(p.at, "%s takes no options; remove this, or start a comment with //", verb)
+		}
+	default:
 		for p.more() {
 			p.parseOption(d)
 		}
@@ -174,6 +204,28 @@ func (p *lineParser) parseImport(d *Directive) {
 		p.errorf(p.at, "unexpected text after the import path; %s", usage)
 	default:
 		d.Path = path
+	}
+}
+
+func (p *lineParser) parseAllow(d *Directive) {
+	var names []string
+	for _, name := range diag.Names {
+		names = append(names, string(name))
+	}
+	if !p.more() {
+		p.errorf(0, "allow names no warning; add the name that the warning has in brackets, as in //cache:allow %s", diag.PartialKey)
+		return
+	}
+	start, word := p.at, p.word()
+	switch near := nearest(strings.ToLower(strings.Trim(word, `[]"',`)), names); {
+	case near == "":
+		p.errorf(start, "no warning is called %q; write %s", word, oneOf(names))
+	case near != word:
+		p.errorf(start, "no warning is called %q; write %s", word, near)
+	case p.more():
+		p.errorf(p.at, "allow takes one name; write a line for each warning, and start a reason with //")
+	default:
+		d.Allowed = diag.Name(word)
 	}
 }
 

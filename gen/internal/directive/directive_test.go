@@ -67,7 +67,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(prefix + line)
 	}
 	for _, comment := range []string{
-		`//cache:import x "a/b"`, `// cache: evict all`, `/*cache:put*/`, `//cache:config ttl=1d2h jitter=5% wait=0`,
+		`//cache:import x "a/b"`, `//cache:allow no-scope // why`, `// cache: none`, `//cache:config strict eventual=off`, `// cache: evict all`, `/*cache:put*/`, `//cache:config ttl=1d2h jitter=5% wait=0`,
 		`//cache:cacheable key="#id" sync=true`, `//cache:evict tag=a((`, `//cache:put key=, value=)`, "//cache:put key=`", "//cache:put key=\xff\x00",
 	} {
 		f.Add(comment)
@@ -98,7 +98,7 @@ func FuzzParse(f *testing.F) {
 				}
 			}
 		}
-		if d.Verb == Import {
+		if d.Verb == Import || d.Verb == Allow {
 			return
 		}
 		again, faults := Parse(prefix+string(d.Verb)+" "+strings.Join(options, " /**/ "), base)

@@ -9,6 +9,10 @@ import (
 
 // File holds the directives of one source file.
 type File struct {
+	// Config and PackageImports stand above the package clause, and are for the whole package.
+	Config         *Directive
+	PackageImports []*Directive
+	// Imports has all the imports of the file, those too.
 	Imports []*Directive
 	// Types lists every top-level type that could be an interface, with directives or without.
 	Types  []*Type
@@ -22,7 +26,7 @@ type Type struct {
 	Spec    *ast.TypeSpec
 	Config  *Directive
 	Methods []*Method
-	// Annotated says that the type has a config, or a method with a directive.
+	// Annotated says that the type has a config, or a method with a directive other than allow.
 	Annotated bool
 	// Faults are those of the file that lie in this declaration or its comment.
 	Faults []*diag.Fault
@@ -35,16 +39,47 @@ type Method struct {
 	Field     *ast.Field
 	Cacheable *Directive
 	Writes    []*Directive
+	None      *Directive
+	Allowed   []diag.Name
+}
+
+// Acts reports whether the method has a directive that gives its decorator something to do.
+func (m *Method) Acts() bool { return m.Cacheable != nil || len(m.Writes) > 0 }
+
+// Contains reports whether pos is in the method or its comments.
+func (m *Method) Contains(pos token.Pos) bool {
+	start, end := m.Field.Pos(), m.Field.End()
+	if m.Field.Doc != nil {
+		start = m.Field.Doc.Pos()
+	}
+	if m.Field.Comment != nil {
+		end = m.Field.Comment.End()
+	}
+	return start <= pos && pos <= end
+}
+
+func (t *Type) contains(pos token.Pos) bool { return t.start <= pos && pos < t.Spec.End() }
+
+// TypeAt returns the type in whose declaration or comment pos lies, or else one with no directives.
+func (f *File) TypeAt(pos token.Pos) *Type {
+	for _, t := range f.Types {
+		if t.contains(pos) {
+			return t
+		}
+	}
+	return &Type{}
 }
 
 // Name returns the method's name.
 func (m *Method) Name() string { return m.Field.Names[0].Name }
 
-// place is where a doc comment stands. The method is nil on the type itself.
+// place is where a doc comment stands. The method is nil on the type itself, and the type outside any.
 type place struct {
 	typ      *Type
 	method   *Method
 	embedded bool
+	// header is above the package clause.
+	header bool
 }
 
 // Scan finds the directives of a file, and attaches each to what it documents.
@@ -61,14 +96,15 @@ func Scan(syntax *ast.File) *File {
 			if above = d; d == nil && faults == nil {
 				continue
 			}
-			f.Found = true
+			f.Found = f.Found || d != nil || !faults[0].Warning
 			at := places[group]
+			at.header = group.Pos() < syntax.Package
 			if d != nil {
 				if problem := f.attach(d, at); problem != "" {
 					faults = append(faults, &diag.Fault{Pos: d.Pos, Message: problem})
 				}
 			}
-			f.record(faults, at)
+			f.record(faults)
 		}
 	}
 	return f
@@ -118,8 +154,10 @@ func (f *File) attach(d *Directive, at place) (problem string) {
 	switch {
 	case d.Verb == Import || d.Verb == Config:
 		switch {
+		case at.header:
+			return f.attachToPackage(d)
 		case !onType:
-			return verb + " is not in the doc comment of a top-level interface; move it to the line right above the interface's name"
+			return verb + " is not in the doc comment of a top-level interface; move it to the line right above the interface's name, or above the package clause"
 		case d.Verb == Import:
 			f.Imports = append(f.Imports, d)
 			return ""
@@ -131,6 +169,11 @@ func (f *File) attach(d *Directive, at place) (problem string) {
 		return verb + " is above an embedded interface; repeat the method here and put the directive above it"
 	case at.method == nil:
 		return verb + " is not in the doc comment of a top-level interface's method; move it to the line right above the method, with no blank line between"
+	case d.Verb == Allow:
+		at.method.Allowed = append(at.method.Allowed, d.Allowed)
+		return ""
+	case d.Verb == None:
+		at.method.None = d
 	case d.Verb != Cacheable:
 		at.method.Writes = append(at.method.Writes, d)
 	case at.method.Cacheable != nil:
@@ -142,15 +185,27 @@ func (f *File) attach(d *Directive, at place) (problem string) {
 	return ""
 }
 
-func (f *File) record(faults []*diag.Fault, at place) {
+func (f *File) attachToPackage(d *Directive) (problem string) {
+	switch {
+	case d.Verb == Import:
+		f.Imports, f.PackageImports = append(f.Imports, d), append(f.PackageImports, d)
+	case f.Config != nil:
+		return "config is repeated; put all its options on one line"
+	default:
+		f.Config = d
+	}
+	return ""
+}
+
+func (f *File) record(faults []*diag.Fault) {
 	for _, fault := range faults {
 		f.Faults = append(f.Faults, fault)
 		for _, t := range f.Types {
-			if t.start <= fault.Pos && fault.Pos < t.Spec.End() {
+			if t.contains(fault.Pos) {
 				t.Faults = append(t.Faults, fault)
 				fault.Subject = t.Spec.Name.Name
 				for _, m := range t.Methods {
-					if trailing := m.Field.Comment; m == at.method || trailing != nil && trailing.Pos() <= fault.Pos && fault.Pos <= trailing.End() {
+					if m.Contains(fault.Pos) {
 						fault.Subject += "." + m.Name()
 					}
 				}

@@ -22,6 +22,11 @@ var (
 	toolDirective = regexp.MustCompile(`^//([A-Za-z]+):([a-z]+)`)
 
 	verbs = []string{string(Cacheable), string(Put), string(Evict), string(Config), string(Import)}
+	// laterVerbs came after the first release, in which a comment that resembles one was prose.
+	// They are short, common words, so only their exact spelling counts.
+	laterVerbs = []string{string(None), string(Allow)}
+	// laterRest matches what follows one of them in a directive.
+	laterRest = regexp.MustCompile(`^([\s\pZ]+[a-z-]+)?[\s\pZ]*($|\*/|//)`)
 )
 
 // nearMiss returns what is wrong with a comment that was probably meant as a directive, or "".
@@ -39,7 +44,10 @@ func nearMiss(comment string) string {
 		}
 	}
 	if rest, ok := strings.CutPrefix(comment, prefix); ok {
-		return fmt.Sprintf("unknown directive %q; write %s", prefix+firstWord(rest), oneOf(verbs))
+		if verb := resembledLaterVerb(comment); verb != "" {
+			return fmt.Sprintf("this is not read as a directive; write %s%s, in lower case and with no space", prefix, verb)
+		}
+		return fmt.Sprintf("unknown directive %q; write %s", prefix+firstWord(rest), oneOf(slices.Concat(verbs, laterVerbs)))
 	}
 	switch m := toolDirective.FindStringSubmatch(comment); {
 	case m == nil:
@@ -51,8 +59,27 @@ func nearMiss(comment string) string {
 	return ""
 }
 
+// resembledLaterVerb returns the one of laterVerbs that a comment was probably meant as, or "".
+func resembledLaterVerb(comment string) string {
+	if m := lookalike.FindStringSubmatch(comment); m != nil {
+		indent, separator, verb := m[1], m[2], strings.ToLower(m[3])
+		rest := laterRest.FindStringSubmatch(m[4])
+		if slices.Contains(laterVerbs, verb) && rest != nil && (rest[1] == "" || verb == string(Allow)) && (indent == "" || strings.ContainsAny(separator, ":：")) {
+			return verb
+		}
+	}
+	if m := toolDirective.FindStringSubmatch(comment); m != nil {
+		for _, verb := range laterVerbs {
+			if m[2] == verb && nearest(strings.ToLower(m[1]), []string{"cache"}) != "" || m[1] == "nolint" && strings.Contains(comment, " "+prefix+verb) {
+				return verb
+			}
+		}
+	}
+	return ""
+}
+
 // laterOptions came after the first release, in which a comment that holds one was prose.
-var laterOptions = []string{"eventual"}
+var laterOptions = []string{"eventual", "strict"}
 
 // continuation returns a fault if a comment holds nothing but options that d could take.
 func continuation(comment string, pos token.Pos, d *Directive) *diag.Fault {
@@ -65,7 +92,9 @@ func continuation(comment string, pos token.Pos, d *Directive) *diag.Fault {
 		return nil
 	}
 	fault := diag.Errorf(pos, "a directive does not continue on the next line, so these options would be ignored; move them up")
-	fault.Warning = slices.ContainsFunc(more.Options, func(o *Option) bool { return slices.Contains(laterOptions, o.Name) })
+	if slices.ContainsFunc(more.Options, func(o *Option) bool { return slices.Contains(laterOptions, o.Name) }) {
+		fault.Warning, fault.Name = true, diag.NearMiss
+	}
 	return fault
 }
 

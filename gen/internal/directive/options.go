@@ -52,6 +52,7 @@ var forms = map[string]form{
 	"background": {flag: true},
 	"immutable":  {flag: true},
 	"eventual":   {flag: true, words: off},
+	"strict":     {flag: true, words: off},
 	"all":        {flag: true},
 	"before":     {flag: true},
 	"external":   {flag: true},
@@ -61,7 +62,9 @@ const configOptions = "name scope ttl jitter local remote null notfound notfound
 
 var optionsOf = map[Verb][]string{
 	Import:    nil,
-	Config:    strings.Fields(configOptions),
+	None:      nil,
+	Allow:     nil,
+	Config:    strings.Fields(configOptions + " strict"),
 	Cacheable: strings.Fields(configOptions + " key condition unless force tag shares each match background immutable"),
 	Put:       strings.Fields("name key scope condition each value unless"),
 	Evict:     strings.Fields("name key scope condition each tag all before external"),
@@ -98,6 +101,9 @@ func unknownOption(verb Verb, name string) string {
 				verbs = append(verbs, string(v))
 			}
 		}
+		if verbs == nil {
+			verbs = []string{string(Config)}
+		}
 		return fmt.Sprintf("%s does not take %s; it belongs on %s", verb, name, oneOf(verbs))
 	}
 	if near := nearest(lower, optionsOf[verb]); near != "" {
@@ -120,17 +126,21 @@ func nearest(word string, candidates []string) string {
 		return word
 	}
 	for _, candidate := range candidates {
-		a, b := word, candidate
-		for a != "" && b != "" && a[0] == b[0] {
-			a, b = a[1:], b[1:]
-		}
-		for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
-			a, b = a[:len(a)-1], b[:len(b)-1]
-		}
-		swapped := len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
-		if swapped || len(a) <= 1 && len(b) <= 1 {
+		if OneSlipApart(word, candidate) {
 			return candidate
 		}
 	}
 	return ""
+}
+
+// OneSlipApart reports whether two words differ by at most one letter, or by two that are swapped.
+func OneSlipApart(a, b string) bool {
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	swapped := len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
+	return swapped || len(a) <= 1 && len(b) <= 1
 }

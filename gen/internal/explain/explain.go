@@ -80,20 +80,25 @@ func (e *explainer) entries(owner *model.Reader) {
 		e.row("reader", "%s: %s", r.Method, r.Directive.Text)
 	}
 	writes := slices.DeleteFunc(slices.Clone(e.writes), func(w *model.Write) bool { return !slices.Contains(w.Readers, owner) })
+	writes = append(writes, owner.OutsideWrites...)
 	for _, w := range writes {
 		e.row("writer", "%s: %s", w.Method, w.Directive.Text)
 	}
 	for _, r := range readers {
 		e.omittedParams(r)
+		e.pointerParams(r)
+	}
+	for _, w := range writes {
+		e.putParams(w)
 	}
 	hasNulls := owner.Null != model.Off && (owner.NotFound != nil || len(owner.Values) > 0 && model.CanBeNull(owner.Values[0]) ||
 		slices.ContainsFunc(readers, func(r *model.Reader) bool { return r.Batch != nil }))
 	switch {
 	case owner.Eventual:
 	case len(writes) == 0:
-		e.row("look", "nothing in this package evicts it, so a change shows only when an entry expires")
+		e.row("look", "nothing in the module evicts it, so a change shows only when an entry expires")
 	case hasNulls && !slices.ContainsFunc(writes, func(w *model.Write) bool { return reachesNulls(w, owner) }):
-		e.row("look", "nothing in this package evicts its nulls, which have no result to make a tag of; evict the key where the row is created")
+		e.row("look", "nothing in the module evicts its nulls, which have no result to make a tag of; evict the key where the row is created")
 	}
 }
 
@@ -199,16 +204,40 @@ func (e *explainer) omittedParams(r *model.Reader) {
 	}
 }
 
+func (e *explainer) pointerParams(r *model.Reader) {
+	for _, p := range r.Method.Params {
+		if p.MayBeFilledIn() {
+			e.row("look", "%s takes the pointer %s; if the source fills it in, a hit will not", r.Method, p.Name)
+		}
+	}
+}
+
+func (e *explainer) putParams(w *model.Write) {
+	isArgument := func(value *model.Expr) bool {
+		fromParams := model.Uses(model.ParamVar, value) || model.Uses(model.ItVar, value) && !model.Uses(model.ResultVar, w.Each)
+		return fromParams && !model.Uses(model.ResultVar, value)
+	}
+	if i := slices.IndexFunc(w.Values, isArgument); i >= 0 {
+		e.row("look", "%s puts %s, which its caller gave; if the source keeps less or more than that, a hit differs from it", w.Method, w.Values[i].Text)
+	}
+}
+
 func (e *explainer) externalWrites() {
-	first := true
+	var last *model.Write
 	for _, w := range e.writes {
 		elsewhere := !slices.ContainsFunc(w.Readers, func(r *model.Reader) bool { return slices.Contains(e.readers, r) })
 		if elsewhere && w.Method.Interface.File.IsTest() == e.pkg.Unit.Test {
-			if first {
+			if last == nil {
 				e.heading("caches and tags of other packages")
 			}
-			first = false
-			e.row("writer", "%s: %s", w.Method, w.Directive.Text)
+			// A write is repeated for each way in which its readers spell it.
+			if last == nil || last.Directive != w.Directive || last.Method != w.Method {
+				e.row("writer", "%s: %s", w.Method, w.Directive.Text)
+			}
+			last = w
+			for _, r := range w.Readers {
+				e.row("reaches", "%s: %s", r.Method, r.Directive.Text)
+			}
 		}
 	}
 }
@@ -223,12 +252,7 @@ func (e *explainer) undecoratedStores() {
 				continue
 			}
 			handed := slices.Collect(m.Signature.Results().Variables())
-			for _, p := range m.Params {
-				if callback, ok := p.Type.Underlying().(*types.Signature); ok {
-					handed = slices.AppendSeq(handed, callback.Params().Variables())
-				}
-			}
-			if i := slices.IndexFunc(handed, func(v *types.Var) bool { return e.isStore(v.Type()) }); i >= 0 {
+			if i := slices.IndexFunc(handed, func(v *types.Var) bool { return e.pkg.IsStore(v.Type()) }); i >= 0 {
 				if first {
 					e.heading("interface %s", iface.Name)
 				}
@@ -237,19 +261,4 @@ func (e *explainer) undecoratedStores() {
 			}
 		}
 	}
-}
-
-// isStore reports whether t has a method that some interface annotates.
-func (e *explainer) isStore(t types.Type) bool {
-	for _, iface := range e.pkg.Interfaces {
-		for _, m := range iface.Methods {
-			if m.Reader == nil && len(m.Writes) == 0 {
-				continue
-			}
-			if obj, _, _ := types.LookupFieldOrMethod(t, true, e.pkg.Unit.Types, m.Name); obj != nil && types.Identical(obj.Type(), m.Signature) {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -39,7 +39,7 @@ type listed struct {
 
 	GoFiles, CgoFiles, TestGoFiles, XTestGoFiles, IgnoredGoFiles, InvalidGoFiles []string
 
-	Module *struct{ Path, GoVersion string }
+	Module *Module
 	Error  *struct{ Err string }
 }
 
@@ -51,13 +51,29 @@ func Load(ctx context.Context, config Config, patterns []string) (*Program, erro
 	if err != nil {
 		return nil, err
 	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("no package matches %s", strings.Join(patterns, " "))
+	}
+	for _, l := range found {
+		if err := l.usable(runtime.Version()); err != nil {
+			return nil, err
+		}
+	}
 	p := newProgram(ctx, config)
-	p.Packages = make([]*Package, len(found))
+	if p.Packages, err = p.add(found); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// add reads packages, and finds the imports of those that have directives.
+func (p *Program) add(found []*listed) ([]*Package, error) {
+	read := make([]*Package, len(found))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, l := range found {
 		group.Go(func() (err error) {
-			p.Packages[i], err = readPackage(p.Fset, l)
+			read[i], err = p.readPackage(l)
 			return err
 		})
 	}
@@ -65,15 +81,14 @@ func Load(ctx context.Context, config Config, patterns []string) (*Program, erro
 		return nil, err
 	}
 	var imports []string
-	for _, pkg := range p.Packages {
+	for _, pkg := range read {
+		p.read[pkg.Path] = pkg
 		for _, unit := range pkg.Units {
+			p.startIndex(unit.Module)
 			imports = append(imports, unit.imports()...)
 		}
 	}
-	if err := p.require(imports); err != nil {
-		return nil, err
-	}
-	return p, nil
+	return read, p.require(imports)
 }
 
 // list runs go list -find, which resolves no imports. go/packages cannot name test files so cheaply.
@@ -95,13 +110,7 @@ func list(ctx context.Context, config Config, patterns []string) ([]*listed, err
 		if err := decoder.Decode(l); err != nil {
 			return nil, fmt.Errorf("go list: %w", err)
 		}
-		if err := l.usable(runtime.Version()); err != nil {
-			return nil, err
-		}
 		found = append(found, l)
-	}
-	if len(found) == 0 {
-		return nil, fmt.Errorf("no package matches %s", strings.Join(patterns, " "))
 	}
 	return found, nil
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestToolOlderThanTheModule(t *testing.T) {
-	l := &listed{Module: &struct{ Path, GoVersion string }{"example.com/m", "1.27.1"}}
+	l := &listed{Module: &Module{Path: "example.com/m", GoVersion: "1.27.1"}}
 	for _, builtWith := range []string{"go1.27.0", "go1.28rc1", "devel +abc"} {
 		if err := l.usable(builtWith); err != nil {
 			t.Errorf("built with %s: %v", builtWith, err)

@@ -21,6 +21,7 @@ import (
 // Package is a directory that the patterns matched.
 type Package struct {
 	Path, Dir string
+	module    *Module
 	// Units is empty if no file has a directive.
 	Units []*Unit
 	// Outputs holds our old output by path.
@@ -34,7 +35,9 @@ type Package struct {
 // Unit is a set of files that are compiled together: a package, it and its tests, or its external tests.
 type Unit struct {
 	Path, Name string
-	Files      []*File
+	// Module is nil outside any.
+	Module *Module
+	Files  []*File
 	// Test says that only the output for test files comes from this unit.
 	Test bool
 	// Declared has the top-level names of the package under all build constraints, tests included.
@@ -66,6 +69,15 @@ func mayHaveDirectives(src []byte) bool {
 // notText is true of UTF-16, in which no search would find a directive.
 func notText(src []byte) bool { return bytes.IndexByte(src, 0) >= 0 }
 
+// parse parses each file once, so that a directive is one value whichever package looks at it.
+func (p *Program) parse(path string, src []byte) *File {
+	f, ok := p.parsed.Load(path)
+	if !ok {
+		f, _ = p.parsed.LoadOrStore(path, parseFile(p.Fset, path, src))
+	}
+	return f.(*File)
+}
+
 func parseFile(fset *token.FileSet, path string, src []byte) *File {
 	syntax, err := parser.ParseFile(fset, path, src, parser.ParseComments|parser.SkipObjectResolution)
 	f := &File{Path: path, Syntax: syntax, Directives: directive.Scan(syntax)}
@@ -77,8 +89,8 @@ func parseFile(fset *token.FileSet, path string, src []byte) *File {
 	return f
 }
 
-func readPackage(fset *token.FileSet, l *listed) (*Package, error) {
-	pkg := &Package{Path: l.ImportPath, Dir: l.Dir, Outputs: map[string][]byte{}}
+func (p *Program) readPackage(l *listed) (*Package, error) {
+	pkg := &Package{Path: l.ImportPath, Dir: l.Dir, module: l.Module, Outputs: map[string][]byte{}}
 	names := slices.Concat(l.GoFiles, l.CgoFiles, l.TestGoFiles, l.XTestGoFiles, l.IgnoredGoFiles, l.InvalidGoFiles)
 	slices.Sort(names)
 	sources := map[string][]byte{}
@@ -106,7 +118,7 @@ func readPackage(fset *token.FileSet, l *listed) (*Package, error) {
 		if !ok {
 			continue
 		}
-		f := parseFile(fset, filepath.Join(l.Dir, name), src)
+		f := p.parse(filepath.Join(l.Dir, name), src)
 		all = append(all, f)
 		switch {
 		case slices.Contains(l.IgnoredGoFiles, name):
@@ -130,14 +142,25 @@ func readPackage(fset *token.FileSet, l *listed) (*Package, error) {
 	if slices.ContainsFunc(external, hasDirectives) {
 		pkg.addUnit(&Unit{Path: pkg.Path + "_test", Files: external, Test: true}, all)
 	}
+	pkg.checkDefaults(all)
 	if len(pkg.Faults) > 0 {
 		pkg.Units = nil
 	}
 	return pkg, nil
 }
 
+// checkDefaults refuses a package's config in a file that some builds leave out. A run on another
+// system would then write other output, without the scope for example.
+func (pkg *Package) checkDefaults(all []*File) {
+	for _, f := range all {
+		if d := f.Directives.Config; d != nil && f.Constraint() != nil {
+			pkg.Faults = append(pkg.Faults, diag.Errorf(d.Pos, "this config is for the whole package, and some builds leave this file out; move it to a file with no build constraint"))
+		}
+	}
+}
+
 func (pkg *Package) addUnit(u *Unit, all []*File) {
-	pkg.Units = append(pkg.Units, u)
+	pkg.Units, u.Module = append(pkg.Units, u), pkg.module
 	for _, f := range u.Files {
 		switch name := f.Syntax.Name; {
 		case len(f.faults) > 0:

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/mod/module"
 	"golang.org/x/tools/go/gcexportdata"
@@ -27,7 +28,10 @@ type Program struct {
 	known    map[string]*packages.Package
 	imported map[string]*types.Package
 	checking map[string]bool
-	parsed   map[string]*File
+	// read has the packages of the run and their neighbours, with nil for one that cannot be read.
+	read    map[string]*Package
+	indexes map[string]func() index // by the module's directory
+	parsed  sync.Map                // path to *File
 }
 
 func newProgram(ctx context.Context, config Config) *Program {
@@ -38,7 +42,8 @@ func newProgram(ctx context.Context, config Config) *Program {
 		known:    map[string]*packages.Package{},
 		imported: map[string]*types.Package{"unsafe": types.Unsafe},
 		checking: map[string]bool{},
-		parsed:   map[string]*File{},
+		read:     map[string]*Package{},
+		indexes:  map[string]func() index{},
 	}
 }
 
@@ -55,7 +60,7 @@ func (p *Program) require(paths []string) error {
 		Context:    p.ctx,
 		Dir:        p.config.Dir,
 		BuildFlags: p.config.buildFlags(),
-		Mode:       packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedDeps | packages.NeedExportFile,
+		Mode:       packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedDeps | packages.NeedExportFile | packages.NeedModule,
 	}, slices.Compact(paths)...)
 	if err != nil {
 		return fmt.Errorf("loading imports: %w", err)
@@ -118,9 +123,12 @@ func (p *Program) readExportData(meta *packages.Package) (*types.Package, error)
 	return gcexportdata.Read(data, p.Fset, p.imported, meta.PkgPath)
 }
 
-// Check type-checks a unit. Its errors are left to the compiler: the package may well call a
+// Check type-checks a unit, once. Its errors are left to the compiler: the package may well call a
 // constructor that does not exist yet. What they make invalid is reported where it is used.
 func (p *Program) Check(u *Unit) {
+	if u.Types != nil {
+		return
+	}
 	var files []*ast.File
 	for _, f := range u.Files {
 		files = append(files, f.Syntax)
@@ -141,19 +149,16 @@ func (p *Program) Sources(pkgPath string, names ...string) ([]*File, error) {
 		if len(names) > 0 && !slices.Contains(names, filepath.Base(path)) {
 			continue
 		}
-		f, ok := p.parsed[path]
-		if !ok {
-			src, err := os.ReadFile(path)
-			if err != nil {
-				return nil, err
-			}
-			if !isOutput(path, src) {
-				f = parseFile(p.Fset, path, src)
-			}
-			p.parsed[path] = f
+		if f, ok := p.parsed.Load(path); ok {
+			files = append(files, f.(*File))
+			continue
 		}
-		if f != nil {
-			files = append(files, f)
+		src, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		if !isOutput(path, src) {
+			files = append(files, p.parse(path, src))
 		}
 	}
 	return files, nil

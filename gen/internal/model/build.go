@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"go/token"
 	"go/types"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -15,21 +14,50 @@ import (
 )
 
 type builder struct {
-	prog   *load.Program
-	unit   *load.Unit
-	pkg    *Package
-	faults []*diag.Fault
+	prog *load.Program
+	unit *load.Unit
+	pkg  *Package
+	// faults stop generation. The warnings are apart, so that strict ones hide no others.
+	faults, warnings []*diag.Fault
 
 	readers []*Reader
 	writes  []*Write
 	scopes  map[*load.File]*fileScope
 	foreign map[string][]*Reader
+
+	neighbours neighbours
+	// isNeighbour says that the unit is built only for other packages to look at.
+	isNeighbour bool
+}
+
+// A Checker builds the units of one run. It is not safe for concurrent use.
+type Checker struct {
+	prog *load.Program
+	// declared has the packages that others have looked at.
+	declared map[*load.Unit]*builder
+}
+
+// NewChecker returns a Checker for the units of prog.
+func NewChecker(prog *load.Program) *Checker {
+	return &Checker{prog: prog, declared: map[*load.Unit]*builder{}}
 }
 
 // Build checks the directives of a unit. The package is complete only if every fault is a warning.
-func Build(prog *load.Program, unit *load.Unit) (*Package, []*diag.Fault) {
+// An error means that the go command failed.
+func (c *Checker) Build(unit *load.Unit) (*Package, []*diag.Fault, error) {
+	b := c.declare(unit)
+	if err := c.findNeighbours(b); err != nil {
+		return nil, nil, err
+	}
+	b.check()
+	return b.pkg, append(b.faults, b.warnings...), nil
+}
+
+// declare builds the readers and the writes of a unit, each on its own.
+func (c *Checker) declare(unit *load.Unit) *builder {
+	c.prog.Check(unit)
 	b := &builder{
-		prog:    prog,
+		prog:    c.prog,
 		unit:    unit,
 		pkg:     &Package{Unit: unit, Locals: map[string]bool{}},
 		scopes:  map[*load.File]*fileScope{},
@@ -37,7 +65,7 @@ func Build(prog *load.Program, unit *load.Unit) (*Package, []*diag.Fault) {
 	}
 	constructors := map[string]string{}
 	for _, file := range unit.Files {
-		b.faults = append(b.faults, file.Directives.Faults...)
+		b.addErrors(file.Directives.Faults)
 		if file.Directives.Found {
 			b.scopeOf(file, unit.Types)
 		}
@@ -51,6 +79,11 @@ func Build(prog *load.Program, unit *load.Unit) (*Package, []*diag.Fault) {
 			}
 		}
 	}
+	return b
+}
+
+// check holds the readers and the writes against each other.
+func (b *builder) check() {
 	if len(b.pkg.Interfaces) > 0 {
 		b.checkPredeclared()
 	}
@@ -60,21 +93,33 @@ func Build(prog *load.Program, unit *load.Unit) (*Package, []*diag.Fault) {
 		b.link(w)
 	}
 	// After an error, what a warning would ask for may only have been skipped.
-	if !slices.ContainsFunc(b.faults, func(f *diag.Fault) bool { return !f.Warning }) {
+	if len(b.faults) == 0 {
 		b.warnOfUnusedImports()
 		b.warnOfUnusedOptions()
 		b.warnOfLostEvictions()
+		b.warnOfPartialKeys()
+		b.warnOfTimeZones()
+		b.warnOfMissingScopes()
+		b.warnOfUndecoratedStores()
+		b.warnOfExternals()
+		b.warnOfSharedNames()
+		b.findOutsideWrites()
+		b.checkStrict()
 	}
-	return b.pkg, b.faults
+	b.warnOfComments()
 }
 
 func (b *builder) errorf(pos token.Pos, subject, format string, args ...any) {
 	b.faults = append(b.faults, &diag.Fault{Pos: pos, Subject: subject, Message: fmt.Sprintf(format, args...)})
 }
 
-func (b *builder) warnf(pos token.Pos, subject, format string, args ...any) {
-	b.errorf(pos, subject, format, args...)
-	b.faults[len(b.faults)-1].Warning = true
+// addErrors adds those of a file's faults that are not warnings.
+func (b *builder) addErrors(faults []*diag.Fault) {
+	for _, fault := range faults {
+		if !fault.Warning {
+			b.faults = append(b.faults, fault)
+		}
+	}
 }
 
 // typeString prints a type for a message.
@@ -114,7 +159,7 @@ func (b *builder) buildInterface(file *load.File, decl *directive.Type, pkg *typ
 		b.errorf(pos, name, "only an interface of methods can be decorated; move the directives to one")
 		return nil
 	}
-	iface := &Interface{Name: name, File: file, Type: obj.Type()}
+	iface := &Interface{Name: name, File: file, Type: obj.Type(), pos: pos, strict: b.isStrict(file, decl, pkg)}
 	if generic, ok := obj.Type().(interface{ TypeParams() *types.TypeParamList }); ok {
 		for param := range generic.TypeParams().TypeParams() {
 			if n := param.Obj().Name(); n == "_" || n == name || types.Universe.Lookup(n) != nil {
@@ -124,7 +169,7 @@ func (b *builder) buildInterface(file *load.File, decl *directive.Type, pkg *typ
 		}
 	}
 	b.buildMethods(iface, decl, underlying)
-	b.warnOfUnusedConfig(decl)
+	b.warnOfUnusedConfig(iface, decl)
 	return iface
 }
 

@@ -26,6 +26,7 @@ type exprChecker struct {
 
 // check returns nil if it reported a fault.
 func (s site) check(source directive.Expr, option string, v view) *Expr {
+	s = s.at(source)
 	fset, pkg := s.b.prog.Fset, s.b.unit.Types
 	syntax, _ := parser.ParseExprFrom(fset, "", source.Text, parser.SkipObjectResolution) // it has parsed before
 	c := &exprChecker{site: s, source: source, option: option, syntax: syntax, meanings: map[string]meaning{}, info: &types.Info{
@@ -102,6 +103,9 @@ func (c *exprChecker) reportUndefined(pos token.Pos, name string) {
 	}
 	if strings.HasPrefix(c.source.Text[c.offset(pos):], name+".") {
 		advice += `, or add //cache:import "path" if it is a package`
+	}
+	if !c.decl.method.Contains(c.source.Pos) {
+		advice += fmt.Sprintf(", or write %s=off on this method", c.option)
 	}
 	c.errorAt(pos, "undefined: %s; %s", name, advice)
 }

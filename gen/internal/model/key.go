@@ -128,7 +128,7 @@ func (f fitter) part(part, wanted *Expr) *Expr {
 		return nil
 	case f.sameText(from, to):
 		return part
-	case isInterface(to) && types.AssignableTo(from, to):
+	case isInterface(to) && satisfies(from, to):
 		return part.convert(types.Universe.Lookup("any").Type())
 	case class(to) == types.IsFloat && (class(from) == types.IsFloat || part.Const != nil && class(from) == types.IsInteger):
 		return part.convert(to.Underlying())
@@ -149,7 +149,7 @@ func (f fitter) sameText(a, b types.Type) bool { return f.sameTextWithin(a, b, 8
 
 // sameTextWithin gives up at a depth, since a type may be its own element.
 func (f fitter) sameTextWithin(a, b types.Type, depth int) bool {
-	if types.Identical(a, b) {
+	if alike(a, b) {
 		return true
 	}
 	if depth == 0 {
@@ -179,7 +179,7 @@ func (f fitter) sameTextWithin(a, b types.Type, depth int) bool {
 		y, ok := b.Underlying().(*types.Slice)
 		return ok && isByte(x.Elem()) == isByte(y.Elem()) && f.sameTextWithin(x.Elem(), y.Elem(), depth-1)
 	}
-	return types.Identical(a.Underlying(), b.Underlying())
+	return alike(a.Underlying(), b.Underlying())
 }
 
 func isByte(t types.Type) bool { return types.Identical(t.Underlying(), types.Typ[types.Byte]) }

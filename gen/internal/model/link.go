@@ -2,9 +2,11 @@ package model
 
 import (
 	"fmt"
+	"go/token"
 	"go/types"
 	"slices"
-	"strings"
+
+	"github.com/cachegen/cachegen/gen/internal/diag"
 )
 
 // match is a reader that a write reaches, with the write's parts as that reader spells them.
@@ -22,6 +24,11 @@ func (b *builder) link(w *Write) {
 		readers = append(slices.Clip(readers), b.foreignReaders(w.site)...)
 	}
 	matches := b.matches(w, readers)
+	// Such a write was sound before other packages were looked at, and stays so.
+	lenient := len(matches) > 0 || w.site.isForeign()
+	if !w.Put {
+		matches = append(matches, b.matches(w, b.neighbours.readers)...)
+	}
 	if w.External {
 		matches = append(matches, match{nil, w.Scope, w.parts()})
 	}
@@ -31,16 +38,16 @@ func (b *builder) link(w *Write) {
 	}
 	// Readers whose types spell the same parts differently each need an evict of their own.
 	for len(matches) > 0 {
-		var alike, rest []match
+		var same, rest []match
 		for _, m := range matches {
 			if w.Put || m.spellsLike(matches[0]) {
-				alike = append(alike, m)
+				same = append(same, m)
 			} else {
 				rest = append(rest, m)
 			}
 		}
 		twin := *w
-		b.complete(w, alike)
+		b.complete(w, same, lenient)
 		if matches = rest; len(rest) > 0 {
 			w = &twin
 			w.Method.Writes = append(w.Method.Writes, w)
@@ -54,13 +61,13 @@ func (m match) spellsLike(other match) bool {
 	})
 }
 
-func (b *builder) complete(w *Write, matches []match) {
+func (b *builder) complete(w *Write, matches []match, lenient bool) {
 	for _, m := range matches {
 		if m.reader == nil || slices.Contains(w.Readers, m.reader) {
 			continue
 		}
 		w.Readers = append(w.Readers, m.reader)
-		if m.reader.Sync == "rwlock" && w.Lock == nil {
+		if m.reader.Sync == "rwlock" && w.Lock == nil && !w.ownsKeysOf(m.reader) {
 			w.Lock = m.reader
 		}
 	}
@@ -69,7 +76,7 @@ func (b *builder) complete(w *Write, matches []match) {
 		b.linkPut(w)
 	}
 	if w.Lock != nil {
-		w.checkLock()
+		w.checkLock(lenient)
 	}
 	w.Scope = first.scope
 	if w.Tag != nil {
@@ -77,6 +84,12 @@ func (b *builder) complete(w *Write, matches []match) {
 	} else {
 		w.Key = first.parts
 	}
+}
+
+// ownsKeysOf reports whether r is a neighbour's, and collides with a reader here that the write
+// reaches. No manager takes both if their sync differs, so r belongs to another program.
+func (w *Write) ownsKeysOf(r *Reader) bool {
+	return r.inNeighbour() && slices.ContainsFunc(w.Readers, func(own *Reader) bool { return !own.inNeighbour() && !disjoint(own, r) })
 }
 
 // matches returns the readers that the write reaches, those of its own interface first.
@@ -141,44 +154,6 @@ func (b *builder) foreignReaders(s site) []*Reader {
 	return b.foreign[pkg.Path()]
 }
 
-func (b *builder) reportUnmatched(w *Write, readers []*Reader) {
-	var near []string
-	for _, r := range readers {
-		if r.keyless && (r.Name == "" || r.Name == w.Name || w.Tag != nil) {
-			return // its fault has been reported, and it may be the one
-		}
-		if r.owns() && r.Name == w.Name {
-			near = append(near, fmt.Sprintf("%s has %s", r.Method, b.describeKey(r.Scope, r.Key)))
-		}
-		for _, tag := range r.Tags {
-			if r.owns() && w.Tag != nil && tag.Kind == w.Tag.Kind {
-				near = append(near, fmt.Sprintf("%s has %s%s", r.Method, tag.Kind, b.describeKey(r.Scope, tag.Parts)))
-			}
-		}
-	}
-	s, d, list := w.site, w.Directive, strings.Join(near, ", and ")
-	at := d.Pos
-	for _, name := range []string{"name", "key", "tag"} {
-		if o := d.Option(name); o != nil && (name != "key" || near != nil) {
-			at = o.Pos
-		}
-	}
-	switch {
-	case near == nil && w.Tag != nil:
-		s.errorf(at, "no cacheable in this package has a tag %s; add tag= to the reader, or write external if it is in another package", w.Tag.Kind)
-	case near == nil && w.Put:
-		s.errorf(at, "no cacheable in this package reads cache %s; correct the name, or write evict external if the reader is in another package", w.Name)
-	case near == nil:
-		s.errorf(at, "no cacheable in this package reads cache %s; correct the name, or write external if the reader is in another package", w.Name)
-	case w.Tag != nil:
-		s.errorf(at, "the tag %s%s fits no reader, as %s; give it the same parts and scope", w.Tag.Kind, b.describeKey(w.Scope, w.Tag.Parts), list)
-	case w.All:
-		s.errorf(at, "the scope fits no reader of cache %s, as %s; give it the same scope, or write scope=off", w.Name, list)
-	default:
-		s.errorf(at, "the key %s fits no reader of cache %s, as %s; write key= and scope= with the same parts", b.describeKey(w.Scope, w.Key), w.Name, list)
-	}
-}
-
 func (b *builder) linkPut(w *Write) {
 	s, r := w.site, w.Readers[0]
 	for _, other := range w.Readers[1:] {
@@ -199,16 +174,34 @@ func (b *builder) linkPut(w *Write) {
 	}
 }
 
-func (w *Write) checkLock() {
-	s, own := w.site, w.Method.Reader
+// checkLock refuses a write that cannot take its reader's lock. If that is a neighbour's, an
+// external or lenient write goes without it, and gets a warning.
+func (w *Write) checkLock(lenient bool) {
+	pos, problem := w.lockProblem()
+	switch outside := w.Lock.inNeighbour(); {
+	case outside && w.External:
+		w.site.warn(w.Directive.Option("external").Pos, doubtf(diag.NoLock, "an external evict does not take the lock of %s, which has sync=rwlock; remove external", w.Lock.Method))
+		w.Lock = nil
+	case problem == "":
+	case outside && lenient:
+		w.site.warn(pos, doubtf(diag.NoLock, "this does not take the lock of %s: %s", w.Lock.Method, problem))
+		w.Lock = nil
+	default:
+		w.site.errorf(pos, "%s", problem)
+	}
+}
+
+func (w *Write) lockProblem() (token.Pos, string) {
+	own := w.Method.Reader
 	switch e := w.afterCall(); {
 	case w.All:
-		s.errorf(w.Directive.Option("all").Pos, "cache %s has sync=rwlock, which locks key by key; evict by key, or write sync=lock", w.Name)
+		return w.Directive.Option("all").Pos, fmt.Sprintf("cache %s has sync=rwlock, which locks key by key; evict by key, or write sync=lock", w.Name)
 	case e != nil:
-		s.errorf(e.Pos, "cache %s has sync=rwlock, so the key is locked before the call, when %s is not known; use only parameters", w.Name, e.Text)
+		return e.Pos, fmt.Sprintf("cache %s has sync=rwlock, so the key is locked before the call, when %s is not known; use only parameters", w.Name, e.Text)
 	case !w.Method.ReturnsError():
-		s.errorf(w.Directive.Pos, "cache %s has sync=rwlock, so a write can fail with cache.ErrBusy, and the method does not return error; give it one, or write sync=lock", w.Name)
+		return w.Directive.Pos, fmt.Sprintf("cache %s has sync=rwlock, so a write can fail with cache.ErrBusy, and the method does not return error; give it one, or write sync=lock", w.Name)
 	case own != nil && own.Owner == w.Lock && slices.EqualFunc(own.Key, w.Key, func(a, b *Expr) bool { return a.Text == b.Text }):
-		s.errorf(w.Directive.Pos, "under sync=rwlock this write would wait for the lock that its own cacheable holds; remove one of them")
+		return w.Directive.Pos, "under sync=rwlock this write would wait for the lock that its own cacheable holds; remove one of them"
 	}
+	return token.NoPos, ""
 }

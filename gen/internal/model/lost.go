@@ -1,11 +1,12 @@
 package model
 
 import (
-	"fmt"
 	"go/types"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/cachegen/cachegen/gen/internal/diag"
 )
 
 // warnOfLostEvictions names the keys that fit a reader by type, and yet will probably miss its
@@ -15,26 +16,28 @@ func (b *builder) warnOfLostEvictions() {
 		if r.Owner == r || r.site.isForeign() {
 			continue
 		}
-		if doubt := doubtAbout(r.Key, r.Owner.Key, r.Directive.Option("key") == nil, r.Owner); doubt != "" {
-			b.warnf(r.Directive.Pos, r.Declaration(), "%s", doubt)
-		}
+		r.site.warn(r.Directive.Pos, doubtAbout(r.Key, r.Owner.Key, r.Directive.Option("key") == nil, r.Owner))
 	}
 	for _, w := range b.writes {
-		warn := func(r *Reader, doubt string) {
+		warn := func(r *Reader, d doubt) {
 			// What lies wholly in another package is reported there.
-			if doubt != "" && (!w.site.isForeign() || !r.site.isForeign()) {
-				b.warnf(w.Directive.Pos, w.site.subject(), "%s", doubt)
+			if !w.site.isForeign() || !r.site.isForeign() && !r.inNeighbour() {
+				w.site.warn(w.Directive.Pos, d)
 			}
 		}
 		for _, r := range w.Readers {
 			// One right key makes another deliberate, as with key=a, b and key=b, a.
-			if !slices.ContainsFunc(w.Method.Writes, func(other *Write) bool { return other.reaches(r) && other.keyDoubt(r) == "" }) {
+			if !slices.ContainsFunc(w.Method.Writes, func(other *Write) bool { return other.reaches(r) && other.keyDoubt(r).isZero() }) {
 				warn(r, w.keyDoubt(r))
 			}
 			warn(r, b.genericDoubt(w, r))
 		}
-		for _, r := range b.readers {
-			if r.owns() && len(w.Readers) > 0 && !slices.ContainsFunc(w.Method.Writes, func(other *Write) bool { return other.reaches(r) }) {
+		readers := b.readers
+		if !w.Put && !w.Method.Interface.File.IsTest() {
+			readers = slices.Concat(readers, b.neighbours.readers)
+		}
+		for _, r := range readers {
+			if r.owns() && len(w.Readers) > 0 && !w.Method.reaches(r) {
 				warn(r, b.missDoubt(w, r))
 			}
 		}
@@ -44,6 +47,10 @@ func (b *builder) warnOfLostEvictions() {
 // reaches takes the copies of a reader, in the interfaces that embed it, as one.
 func (w *Write) reaches(r *Reader) bool {
 	return slices.ContainsFunc(w.Readers, func(reached *Reader) bool { return reached.Directive == r.Directive })
+}
+
+func (m *Method) reaches(r *Reader) bool {
+	return slices.ContainsFunc(m.Writes, func(w *Write) bool { return w.reaches(r) })
 }
 
 // counterparts returns the reader's key, or its tags of the write's kind, if they could be the write's target.
@@ -62,31 +69,31 @@ func (w *Write) counterparts(r *Reader) [][]*Expr {
 	})
 }
 
-func (w *Write) keyDoubt(r *Reader) (doubt string) {
+func (w *Write) keyDoubt(r *Reader) (d doubt) {
 	if w.All {
-		return ""
+		return doubt{}
 	}
 	for _, wanted := range w.counterparts(r) {
-		if doubt = doubtAbout(w.parts(), wanted, w.Tag == nil && w.Directive.Option("key") == nil, r); doubt == "" {
+		if d = doubtAbout(w.parts(), wanted, w.Tag == nil && w.Directive.Option("key") == nil, r); d.isZero() {
 			break
 		}
 	}
-	return doubt
+	return d
 }
 
-// doubtAbout says why parts may not be the text that r writes for wanted, or returns "".
-func doubtAbout(parts, wanted []*Expr, isDefault bool, r *Reader) string {
+// doubtAbout says why parts may not be the text that r writes for wanted, if there is a reason.
+func doubtAbout(parts, wanted []*Expr, isDefault bool, r *Reader) doubt {
 	names, wantedNames := plainNames(parts), plainNames(wanted)
 	reordered := slices.Equal(slices.Sorted(slices.Values(names)), slices.Sorted(slices.Values(wantedNames)))
 	for i, name := range names {
 		if reordered && name != wantedNames[i] {
-			return fmt.Sprintf("the parts are (%s), and %s has them in the order (%s); write them in that order", Texts(parts), r.Declaration(), Texts(wanted))
+			return doubtf(diag.KeyOrder, "the parts are (%s), and %s has them in the order (%s); write them in that order", Texts(parts), r.title(), Texts(wanted))
 		}
 		if v, ok := normalized(wanted[i]); ok && name != "" && (isDefault || name == "it" || strings.EqualFold(name, r.varName(v))) {
-			return fmt.Sprintf("%s is used as it comes, and %s uses %s, so their keys can differ; write the same expression here", parts[i].Text, r.Declaration(), wanted[i].Text)
+			return doubtf(diag.ComputedKey, "%s is used as it comes, and %s uses %s, so their keys can differ; write the same expression here", parts[i].Text, r.title(), wanted[i].Text)
 		}
 	}
-	return ""
+	return doubt{}
 }
 
 var plainName = regexp.MustCompile(`^\*?(?:[\pL\d_]+\.)*([\pL\d_]+)$`)
@@ -119,39 +126,39 @@ func normalized(e *Expr) (Var, bool) {
 }
 
 // genericDoubt is about a write and a reader of which only one has a constructor that takes a name.
-func (b *builder) genericDoubt(w *Write, r *Reader) string {
+func (b *builder) genericDoubt(w *Write, r *Reader) doubt {
 	generic := w.Method.Interface.Generic()
 	if w.External || r.Method.Interface.Generic() == generic {
-		return ""
+		return doubt{}
 	}
 	// An interface that embeds a generic one has its own copy of the reader or of the write.
 	if slices.ContainsFunc(w.Readers, func(o *Reader) bool { return o.Directive == r.Directive && o.Method.Interface.Generic() == generic }) ||
 		slices.ContainsFunc(b.writes, func(o *Write) bool { return o.Directive == w.Directive && o.Method.Interface.Generic() != generic }) {
-		return ""
+		return doubt{}
 	}
-	return fmt.Sprintf("this misses the entries of %s, since only one of the two interfaces is generic and has a name in its keys; "+
-		"put both methods in one interface, or pass that name to the other's constructor with cache.ForSource and write external", r.Declaration())
+	return doubtf(diag.GenericReader, "this misses the entries of %s, since only one of the two interfaces is generic and has a name in its keys; "+
+		"put both methods in one interface, or pass that name to the other's constructor with cache.ForSource and write external", r.title())
 }
 
 // missDoubt is about a reader that no write of the method reaches, though w reaches another.
-func (b *builder) missDoubt(w *Write, r *Reader) string {
+func (b *builder) missDoubt(w *Write, r *Reader) doubt {
 	for _, reached := range w.Readers {
 		if slices.Contains(r.overridden, reached.Directive) && r.Method.Interface == w.Method.Interface {
-			return fmt.Sprintf("this reaches %s, but not %s, which replaces it; repeat %s in %s with an evict for that",
-				reached.Declaration(), r.Declaration(), w.Method.Name, r.Method.Interface.Name)
+			return doubtf(diag.ReplacedReader, "this reaches %s, but not %s, which replaces it; repeat %s in %s with an evict for that",
+				reached.title(), r.title(), w.Method.Name, r.Method.Interface.Name)
 		}
 		if slices.Contains(r.overridden, reached.Directive) || slices.Contains(reached.overridden, r.Directive) {
-			return ""
+			return doubt{}
 		}
 	}
 	lists := w.counterparts(r)
 	if len(lists) == 0 || !canRestate(w.Method, r) || w.Scope != nil && r.Scope != nil && differentConstants(w.Scope, r.Scope) {
-		return ""
+		return doubt{}
 	}
 	what := "the key "
 	if w.Tag != nil {
 		what = "the tag " + w.Tag.Kind
 	}
-	return fmt.Sprintf("this misses %s, which has %s%s; add an evict with those parts and that scope, or give the two different names",
-		r.Declaration(), what, b.describeKey(r.Scope, lists[0]))
+	return doubtf(diag.MissedReader, "this misses %s, which has %s%s; add an evict with those parts and that scope, or give the two different names",
+		r.title(), what, b.describeKey(r.Scope, lists[0]))
 }

@@ -18,7 +18,7 @@ type declaration struct {
 	// outer are the interfaces through which it is embedded, ending with its own.
 	outer []*types.Interface
 
-	// These are nil unless the declaration has directives.
+	// These are nil unless the declaration's file has directives.
 	file   *load.File
 	typ    *directive.Type
 	method *directive.Method
@@ -70,7 +70,8 @@ func (b *builder) buildMethods(iface *Interface, decl *directive.Type, underlyin
 	for _, id := range order {
 		decls := byID[id]
 		m := newMethod(iface, decls[0].fn)
-		annotated := slices.DeleteFunc(slices.Clone(decls), func(d *declaration) bool { return d.method == nil })
+		b.noteMarks(m, decls)
+		annotated := slices.DeleteFunc(slices.Clone(decls), func(d *declaration) bool { return d.method == nil || !d.method.Acts() })
 		problem := b.unspellable(iface, m.Signature)
 		if fn := decls[0].fn; !fn.Exported() && fn.Pkg() != b.unit.Types {
 			problem = "the method is not exported by package " + fn.Pkg().Name()
@@ -119,10 +120,8 @@ func (b *builder) findDirectives(d *declaration) error {
 				if !same {
 					continue
 				}
-				b.faults = append(b.faults, typ.Faults...)
-				if m.Cacheable != nil || len(m.Writes) > 0 {
-					d.file, d.typ, d.method = file, typ, m
-				}
+				b.addErrors(typ.Faults)
+				d.file, d.typ, d.method = file, typ, m
 			}
 		}
 	}

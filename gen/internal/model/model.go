@@ -8,6 +8,7 @@ import (
 	"go/types"
 	"time"
 
+	"github.com/cachegen/cachegen/gen/internal/diag"
 	"github.com/cachegen/cachegen/gen/internal/directive"
 	"github.com/cachegen/cachegen/gen/internal/load"
 )
@@ -32,6 +33,11 @@ type Interface struct {
 	Embed bool
 	// Protobuf says that a key, value or stored argument holds a protobuf message.
 	Protobuf bool
+
+	pos    token.Pos
+	strict bool
+	// qualifier goes before its name in the messages of other packages.
+	qualifier string
 }
 
 // Generic reports whether the interface has type parameters.
@@ -49,9 +55,15 @@ type Method struct {
 
 	Reader *Reader
 	Writes []*Write
+
+	// pos is the method's own if this package declares it, and else the interface's.
+	pos token.Pos
+	// decided says that the method has a directive, if only none.
+	decided bool
+	allowed []diag.Name
 }
 
-func (m *Method) String() string { return m.Interface.Name + "." + m.Name }
+func (m *Method) String() string { return m.Interface.qualifier + m.Interface.Name + "." + m.Name }
 
 // ReturnsError reports whether the method can return an error that its source did not make.
 func (m *Method) ReturnsError() bool { return m.Err != nil && IsError(m.Err) }
@@ -75,6 +87,12 @@ type Param struct {
 	// CustomContext marks, in a method with directives and no context.Context, the first parameter
 	// that implements it. The runtime reads it, but cannot hand the source another in its place.
 	CustomContext bool
+}
+
+// MayBeFilledIn reports whether the parameter points to something that the method could write its answer to.
+func (p Param) MayBeFilledIn() bool {
+	pointer, ok := p.Type.Underlying().(*types.Pointer)
+	return ok && !p.CustomContext && !isMessage(p.Type) && !isNamed(pointer.Elem(), "time", "Location")
 }
 
 // Result is a result, with the name that its author gave it, if any.
@@ -124,6 +142,8 @@ type Reader struct {
 	Values []types.Type
 	// Bound gives, for a reader that shares, the owner's variables in terms of its own.
 	Bound map[Var]*Expr
+	// OutsideWrites are the writes of other packages that reach an owner.
+	OutsideWrites []*Write
 
 	site site
 	// overridden are the cacheables of embedded methods that this one replaces.

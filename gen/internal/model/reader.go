@@ -43,6 +43,14 @@ func (b *builder) buildReader(s site, d *directive.Directive) *Reader {
 // decorator that embeds it, so any of them can reload what another stored.
 func (r *Reader) Declaration() string { return r.site.subject() }
 
+// title is Declaration for messages, with the package of a neighbour.
+func (r *Reader) title() string {
+	if r.inNeighbour() {
+		return r.site.file.pkg.Name() + "." + r.Declaration()
+	}
+	return r.Declaration()
+}
+
 // view returns what the reader's expressions see before the call.
 func (r *Reader) view() view {
 	if r.Batch == nil {

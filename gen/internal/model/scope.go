@@ -12,7 +12,7 @@ import (
 	"github.com/cachegen/cachegen/gen/internal/load"
 )
 
-// fileScope is the imports that a file's expressions see.
+// fileScope is the imports that a file's expressions see, and the defaults that its directives inherit.
 type fileScope struct {
 	pkg     *types.Package
 	imports map[string]*types.Package
@@ -20,6 +20,8 @@ type fileScope struct {
 	// failed says why an import did not load, by its likely name.
 	failed map[string]string
 	used   map[string]bool
+	// configFile has the config of the package. It may be nil.
+	configFile *load.File
 }
 
 func (b *builder) scopeOf(file *load.File, pkg *types.Package) *fileScope {
@@ -57,6 +59,7 @@ func (b *builder) scopeOf(file *load.File, pkg *types.Package) *fileScope {
 			b.errorf(d.Pos, "", "%q and %q have the same name in this file; write //cache:import other %[1]q", d.Path, previous.Path())
 		}
 	}
+	b.inherit(s, file)
 	return s
 }
 

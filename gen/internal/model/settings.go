@@ -4,6 +4,7 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
+	"slices"
 	"time"
 
 	"github.com/cachegen/cachegen/gen/internal/directive"
@@ -12,17 +13,18 @@ import (
 // defaultTTL is the default of Options.TTL.
 const defaultTTL = time.Minute
 
-// settings is a directive's options over those of its config.
+// settings is a directive's options over those of its interface's config, over those of its package's.
 type settings struct {
 	site
-	own, config *directive.Directive
-	dropped     map[string]bool
+	own     *directive.Directive
+	layers  directive.Layers
+	dropped map[string]bool
 	// reasons says why each needless option was dropped.
 	reasons map[string]string
 }
 
 func (s site) settings(d *directive.Directive) *settings {
-	return &settings{site: s, own: d, config: s.decl.typ.Config, dropped: map[string]bool{}, reasons: map[string]string{}}
+	return &settings{site: s, own: d, layers: directive.Layers{d, s.decl.typ.Config, s.file.packageConfig()}, dropped: map[string]bool{}, reasons: map[string]string{}}
 }
 
 // get returns the option that is in force, which may be "off".
@@ -30,10 +32,7 @@ func (s *settings) get(name string) *directive.Option {
 	if s.dropped[name] {
 		return nil
 	}
-	if o := s.own.Option(name); o != nil {
-		return o
-	}
-	return s.config.Option(name)
+	return s.layers.Option(name)
 }
 
 // on is get, with nil for an option that is off.
@@ -59,7 +58,7 @@ func (s *settings) name() string {
 	if o := s.on("name"); o != nil {
 		return o.Word
 	}
-	if s.config == nil || !s.config.Broken {
+	if !slices.ContainsFunc(s.layers[1:], func(d *directive.Directive) bool { return d != nil && d.Broken }) {
 		s.errorf(s.own.Pos, "%s names no cache; add name=, here or in a //cache:config above the interface", s.own.Verb)
 	}
 	return ""
@@ -76,10 +75,10 @@ func (s *settings) needless(name, message string) {
 	s.dropped[name] = true
 }
 
-// yields handles an option that contradicts another. It gives way only if it is inherited and the
-// other is not.
+// yields handles an option that contradicts another. It gives way only if it is inherited from
+// further away than the other.
 func (s *settings) yields(name, to, advice string) {
-	if o := s.get(name); s.isOwn(name) || !s.isOwn(to) {
+	if o := s.get(name); s.layers.Depth(name) <= s.layers.Depth(to) {
 		s.errorf(o.Pos, "%s contradicts %s; %s", o, s.get(to), advice)
 	}
 	s.dropped[name] = true
@@ -88,7 +87,7 @@ func (s *settings) yields(name, to, advice string) {
 // reconcile refuses or drops the options that contradict each other or the method.
 func (s *settings) reconcile() {
 	for _, name := range []string{"ttl", "sync", "wait", "busy"} {
-		if o := s.get(name); o.Is("off") && (!s.isOwn(name) || s.config.Option(name) == nil) {
+		if o := s.get(name); o.Is("off") && s.layers[s.layers.Depth(name)+1:].Option(name) == nil {
 			advice := map[string]string{"ttl": "every entry expires, so write a time", "sync": "write sync=none", "wait": "write wait=0s not to wait", "busy": "write busy=load"}
 			s.errorf(o.Pos, "%s only clears what config sets; %s, or leave it out", o, advice[name])
 		}

@@ -71,7 +71,7 @@ func canRestate(m *Method, r *Reader) bool {
 }
 
 func (r *Reader) sameDeclaration(other *Reader) bool {
-	return r.Directive == other.Directive && types.Identical(r.Method.Signature, other.Method.Signature)
+	return r.Directive == other.Directive && alike(r.Method.Signature, other.Method.Signature)
 }
 
 func (r *Reader) share(owner *Reader) {

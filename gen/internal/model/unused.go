@@ -5,11 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cachegen/cachegen/gen/internal/diag"
 	"github.com/cachegen/cachegen/gen/internal/directive"
+	"github.com/cachegen/cachegen/gen/internal/load"
 )
 
 // warnOfUnusedConfig names the options that no method of the interface could inherit.
-func (b *builder) warnOfUnusedConfig(decl *directive.Type) {
+func (b *builder) warnOfUnusedConfig(iface *Interface, decl *directive.Type) {
 	if decl.Config == nil || len(decl.Faults) > 0 {
 		return
 	}
@@ -21,8 +23,8 @@ func (b *builder) warnOfUnusedConfig(decl *directive.Type) {
 		hasWrites = hasWrites || len(m.Writes) > 0
 	}
 	for _, o := range decl.Config.Options {
-		if !hasWrites || o.Name != "name" && o.Name != "scope" {
-			b.warnf(o.Pos, decl.Spec.Name.Name, "no method inherits %s, since config reaches only the directives that this interface declares; remove it", o)
+		if o.Name != "strict" && (!hasWrites || o.Name != "name" && o.Name != "scope") {
+			b.warn(iface.strict, o.Pos, iface.Name, doubtf(diag.NoEffect, "no method inherits %s, since config reaches only the directives that this interface declares; remove it", o))
 		}
 	}
 }
@@ -30,8 +32,13 @@ func (b *builder) warnOfUnusedConfig(decl *directive.Type) {
 func (b *builder) warnOfUnusedImports() {
 	for _, file := range b.unit.Files {
 		for _, d := range file.Directives.Imports {
-			if !b.scopes[file].used[d.Path] {
-				b.warnf(d.Pos, "", "no directive in this file uses %q; remove the import", d.Path)
+			where, used := "file", b.scopes[file].used[d.Path]
+			if slices.Contains(file.Directives.PackageImports, d) {
+				where = "package"
+				used = slices.ContainsFunc(b.unit.Files, func(f *load.File) bool { return b.scopes[f] != nil && b.scopes[f].used[d.Path] })
+			}
+			if !used {
+				b.warn(b.isStrict(file, file.Directives.TypeAt(d.Pos), b.unit.Types), d.Pos, "", doubtf(diag.UnusedImport, "no directive in this %s uses %q; remove the import", where, d.Path))
 			}
 		}
 	}
@@ -46,7 +53,7 @@ func (b *builder) warnOfUnusedOptions() {
 		b.warnOfDroppedConfig(r)
 		warn := func(name, format string) {
 			if o := r.Directive.Option(name); o != nil && !o.Is("off") {
-				b.warnf(o.Pos, r.Declaration(), format, o)
+				r.site.warn(o.Pos, doubtf(diag.NoEffect, format, o))
 			}
 		}
 		// These look at every decorator that has the directive, and at the readers that share.
@@ -69,7 +76,7 @@ func (b *builder) warnOfUnusedOptions() {
 			warn("busy", "%s has no effect, since without a lock the wait has no limit; add wait=, or write sync=lock")
 		}
 		if r.NotFoundIf == nil && isFreshError(r.NotFound) {
-			b.warnf(r.NotFound.Pos, r.Declaration(), "errors.Is never matches %s, which is a new error each time; name a variable that the source returns, or add notfoundif=", r.NotFound.Text)
+			r.site.warn(r.NotFound.Pos, doubtf(diag.NoEffect, "errors.Is never matches %s, which is a new error each time; name a variable that the source returns, or add notfoundif=", r.NotFound.Text))
 		}
 	}
 }
@@ -77,9 +84,10 @@ func (b *builder) warnOfUnusedOptions() {
 // warnOfDroppedConfig names the options that r could not inherit, if no other reader does either.
 func (b *builder) warnOfDroppedConfig(r *Reader) {
 	for name, reason := range r.set.reasons {
-		o := r.set.config.Option(name)
-		if !slices.ContainsFunc(b.readers, func(other *Reader) bool { return other.set != nil && other.set.get(name) == o }) {
-			b.warnf(o.Pos, r.site.decl.typ.Spec.Name.Name, "no method inherits %s: %s", o, reason)
+		// The package's defaults are for whichever methods can take them.
+		o := r.site.decl.typ.Config.Option(name)
+		if o != nil && !slices.ContainsFunc(b.readers, func(other *Reader) bool { return other.set != nil && other.set.get(name) == o }) {
+			b.warn(r.Method.Interface.strict, o.Pos, r.site.decl.typ.Spec.Name.Name, doubtf(diag.NoEffect, "no method inherits %s: %s", o, reason))
 		}
 	}
 }
