@@ -14,23 +14,23 @@ const module = "github.com/cachegen/cachegen/"
 
 // layers lists the runtime from the bottom up. A package imports only from the lines above its own.
 var layers = [][]string{
-	{"internal/shape", "internal/entry", "internal/policy", "internal/report", "internal/mode"},
-	{"internal/codec", "internal/keypart"},
-	{"internal/key", "internal/local", "cacheproto"},
-	{"internal/remote", "internal/outbox"},
-	{"internal/gate", "internal/journal"},
-	{"internal/store"},
-	{"internal/read", "internal/write", "internal/refresh"},
-	{"internal/engine"},
+	{"internal/shape", "internal/entry", "internal/policy", "internal/report"},
+	{"internal/codec", "internal/keypart", "internal/gate"},
+	{"internal/key", "internal/mode", "cacheproto"},
+	{"internal/local", "internal/backend"},
+	{"internal/backend/memory", "internal/backend/redis/wire"},
+	{"internal/engine", "internal/backend/redis"},
 	{"cache"},
 	{"decor", "cacheprom", "cacheotel"},
+	{"decor/zstd"},
 }
 
 // owners lists the only packages of the product that may import a library.
 var owners = map[string][]string{
 	"github.com/allegro/bigcache": {"runtime/internal/local"},
 	"github.com/maypok86/otter":   {"runtime/internal/local"},
-	"github.com/bsm/redislock":    {"runtime/internal/remote"},
+	"github.com/klauspost":        {"runtime/decor/zstd"},
+	"github.com/redis/go-redis":   {"runtime/cache", "runtime/internal/backend/redis", "runtime/internal/backend/redis/wire"},
 	"github.com/prometheus":       {"runtime/cacheprom"},
 	"go.opentelemetry.io":         {"runtime/cacheotel"},
 	"google.golang.org/protobuf":  {"runtime/cacheproto"},

@@ -66,8 +66,9 @@ func (l *link) cut() {
 func (l *link) forwardCommands() {
 	defer func() { _ = l.server.CloseWrite() }()
 	commands := bufio.NewReaderSize(l.client, readSize)
+	var said conversation
 	for {
-		req, err := readRequest(commands)
+		req, err := said.readRequest(commands)
 		if err != nil {
 			return
 		}

@@ -3,31 +3,31 @@ package redistest
 import (
 	"bufio"
 	"bytes"
+	"slices"
 	"strings"
 )
 
 // request is the whole commands that a client sent together.
 type request struct {
 	chunk      []byte
-	background bool // only housekeeping, a probe, or has a blocking XREAD
+	background bool // it is no part of any call
 }
 
-// housekeeping is what go-redis sends of its own accord.
+// housekeeping is what go-redis or a manager sends of its own accord.
 var housekeeping = map[string]bool{
 	"auth": true, "client": true, "cluster": true, "command": true,
 	"hello": true, "readonly": true, "select": true,
+	"ping": true, "xrevrange": true,
 }
 
-// isProbe reports whether a command asks for one stream record by its id, as a follower of a
-// stream does between its blocking reads.
-func isProbe(words []string) bool {
-	return words[0] == "xrange" && len(words) == 4 && words[2] == words[3]
-}
+// A conversation is what one connection has sent so far. A manager reads the log for a put, but also
+// on each new connection, and after each blocking read. Only the first of those is part of a call.
+type conversation struct{ worked, blockedLast bool }
 
 // readRequest reads until the input pauses between two commands. A pipeline
 // that takes several TCP reads thus stays one request, unless a read happens to
 // end exactly where a command does.
-func readRequest(r *bufio.Reader) (request, error) {
+func (c *conversation) readRequest(r *bufio.Reader) (request, error) {
 	var chunk bytes.Buffer
 	var work, blocks bool
 	for more := true; more; more = r.Buffered() > 0 {
@@ -36,11 +36,13 @@ func readRequest(r *bufio.Reader) (request, error) {
 			return request{}, err
 		}
 		words := firstWords(args)
-		for i, word := range words {
-			work = work || i == 0 && !housekeeping[word] && !isProbe(words)
-			blocks = blocks || word == "block" && words[0] == "xread"
+		if len(words) > 0 {
+			follows := words[0] == "xrange" && (!c.worked || c.blockedLast)
+			work = work || !housekeeping[words[0]] && !follows
+			blocks = blocks || words[0] == "xread" && slices.Contains(words, "block")
 		}
 	}
+	c.worked, c.blockedLast = c.worked || work, blocks
 	return request{chunk: chunk.Bytes(), background: blocks || !work}, nil
 }
 

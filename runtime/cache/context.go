@@ -27,13 +27,11 @@ func WithForce(ctx context.Context) context.Context {
 // evicts are only recorded. The func evicts all that was recorded, and frees the locks taken under
 // sync=rwlock; defer it so that it runs after the commit or rollback.
 //
-// Inside another WithTx, it does nothing.
+// Inside another WithTx, writes are evicted when either ends, since the inner transaction may be a
+// savepoint or may commit on its own. Locks are held until both have ended.
 func WithTx(ctx context.Context) (context.Context, func()) {
 	m := *mode.From(ctx)
-	if m.Tx.Open() {
-		return ctx, func() {}
-	}
-	m.Tx = new(mode.Tx)
+	m.Tx = mode.NewTx(m.Tx)
 	return mode.With(ctx, m), m.Tx.End
 }
 

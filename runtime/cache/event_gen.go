@@ -95,4 +95,8 @@ type Stats struct {
 	Faults, BadEntries uint64
 	// RedisErrors counts those of this cache's reads, stores and locks. Health has the rest.
 	RedisErrors uint64
+
+	// LocalBytes is about how much of the local tier the cache takes up now. Copies that were replaced
+	// or evicted count until newer ones push them out.
+	LocalBytes int
 }

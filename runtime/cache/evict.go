@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cachegen/cachegen/runtime/internal/engine"
 	"github.com/cachegen/cachegen/runtime/internal/key"
-	"github.com/cachegen/cachegen/runtime/internal/write"
 )
 
 // A Target is something for Manager.Evict to remove. Make one with Key, Tag or All.
@@ -69,7 +69,7 @@ func (t Target) spell(k *key.Builder) {
 // that makes no sense is an error too; the others are still evicted.
 func (m *Manager) Evict(ctx context.Context, targets ...Target) error {
 	e := m.engine()
-	w := write.New(ctx, e.Store(), e.Space(), nil)
+	w := e.NewWrite(ctx, e.Space(), nil)
 	var errs []error
 	for i, t := range targets {
 		if err := m.name(w, t); err != nil {
@@ -79,7 +79,7 @@ func (m *Manager) Evict(ctx context.Context, targets ...Target) error {
 	return errors.Join(append(errs, w.Flush())...)
 }
 
-func (m *Manager) name(w *write.Write, t Target) error {
+func (m *Manager) name(w *engine.Write, t Target) error {
 	if err := key.CheckName(t.name); err != nil {
 		return err
 	}

@@ -34,6 +34,9 @@ type Stats struct {
 // otherFields declares the fields of Stats that count no event, as Go source with its comments.
 // Manager.Stats sets them.
 const otherFields = `
+	// LocalBytes is about how much of the local tier the cache takes up now. Copies that were replaced
+	// or evicted count until newer ones push them out.
+	LocalBytes int
 `
 
 const (

@@ -11,21 +11,24 @@
 package cache
 
 import (
+	"cmp"
 	"fmt"
 
+	"github.com/cachegen/cachegen/runtime/internal/backend"
+	"github.com/cachegen/cachegen/runtime/internal/backend/redis"
 	"github.com/cachegen/cachegen/runtime/internal/codec"
 	"github.com/cachegen/cachegen/runtime/internal/engine"
 	"github.com/cachegen/cachegen/runtime/internal/gate"
 	"github.com/cachegen/cachegen/runtime/internal/key"
-	"github.com/cachegen/cachegen/runtime/internal/remote"
+	"github.com/cachegen/cachegen/runtime/internal/report"
 )
 
 // A decorator returns these only under busy=fail or sync=rwlock. Test for them with errors.Is.
 var (
-	// ErrBusy says that the wait for a lock, or for another caller's load, ran out.
+	// ErrBusy says that the wait for a lock, for a load or for room under MaxLoads ran out.
 	ErrBusy = gate.ErrBusy
 	// ErrUnavailable says that Redis did not take a command.
-	ErrUnavailable = remote.ErrUnavailable
+	ErrUnavailable = backend.ErrUnavailable
 )
 
 // A Manager holds the tiers that decorators share. It is safe for concurrent use. Make one with New.
@@ -38,16 +41,19 @@ func New(opts Options) (*Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	var conn remote.Conn
+	var connect func(*report.Cache) (backend.Shared, error)
 	if opts.Redis != nil {
-		if conn, err = remote.Open(opts.Redis, key.NewSpace(config.Prefix), config.Timeout); err != nil {
-			return nil, fmt.Errorf("cachegen: Options.Redis %w", err)
+		connect = func(reports *report.Cache) (backend.Shared, error) {
+			shared, err := redis.New(opts.Redis, redis.Config{
+				Space: key.NewSpace(opts.Prefix), Timeout: cmp.Or(opts.Timeout, defaultTimeout), Sharded: opts.Sharded, Report: reports,
+			})
+			if err != nil {
+				return nil, fmt.Errorf("cachegen: Options.Redis %w", err)
+			}
+			return shared, nil
 		}
 	}
-	e, err := engine.New(config, conn)
-	if err != nil && conn != nil {
-		conn.Close()
-	}
+	e, err := engine.New(config, connect)
 	return (*Manager)(e), err
 }
 

@@ -26,6 +26,10 @@ type Options struct {
 	// The manager opens connections of its own from the client's addresses and credentials, so the
 	// client's hooks, timeouts and replica reads do not apply to it.
 	Redis redis.UniversalClient
+	// Sharded says that a standalone client reaches a proxy or a service that spreads keys over
+	// several servers. The manager finds that out by itself, unless the keys that it tries all
+	// happen to be on one server.
+	Sharded bool
 	// Prefix starts every Redis key, and is required with Redis. Processes with one prefix share
 	// entries and evictions.
 	Prefix string
@@ -38,7 +42,7 @@ type Options struct {
 	// NullTTL is the life of "there is none", where a directive does not say. The default is 30s.
 	NullTTL time.Duration
 
-	// Timeout bounds one Redis call. The default is 250ms.
+	// Timeout bounds one Redis call, and a caller's wait for a connection. The default is 250ms.
 	Timeout time.Duration
 	// LockLease is how long a lock outlives a holder that dies. The default is 5s.
 	LockLease time.Duration
@@ -53,6 +57,11 @@ type Options struct {
 	// MaxValueBytes caps one encoded value; a larger one is returned uncached. The default is 8 MiB.
 	MaxValueBytes int
 
+	// MaxLoads caps how many loads this process runs at a time. Other callers wait for their wait
+	// option, or 5s. Then they get a stale value if there is one, or else busy applies. A load inside
+	// a load does not wait. The default is no cap.
+	MaxLoads int
+
 	// Disabled makes every read call straight through. Writes still evict.
 	Disabled bool
 	// Caches overrides the directives of caches, by name.
@@ -63,7 +72,7 @@ type Options struct {
 	// The default is slog.Default().
 	Logger *slog.Logger
 	// Observer, if set, is called with every event, on the goroutine and with the context of the
-	// call that caused it. It must be quick, and safe for concurrent use.
+	// call that caused it. It must be quick, and safe for concurrent use. Its panic is reported as a fault.
 	Observer func(context.Context, Event)
 }
 
@@ -76,7 +85,14 @@ type Override struct {
 	TTL time.Duration
 	// LocalTTL and NullTTL replace the local and null options.
 	LocalTTL, NullTTL time.Duration
+	// MaxLoads caps the cache's own loads, as Options.MaxLoads does all of them.
+	MaxLoads int
+	// LocalBytes sets aside a share of Options.LocalBytes, at least 1 MiB. The cache uses no more, and
+	// other caches use none of it. A value over about a sixtieth of it stays in Redis only.
+	LocalBytes int
 }
+
+const defaultTimeout = 250 * time.Millisecond
 
 // redisLimit is the most that a Redis string holds by default.
 const redisLimit = 512 << 20
@@ -105,20 +121,30 @@ func (o Options) resolve() (engine.Config, error) {
 	var f faults
 	config := engine.Config{
 		Prefix: o.Prefix,
-		Defaults: policy.Lifetimes{
-			Disabled: o.Disabled,
-			TTL:      f.duration("TTL", o.TTL, time.Minute),
-			Local:    f.duration("LocalTTL", o.LocalTTL, 10*time.Second),
-			Null:     f.duration("NullTTL", o.NullTTL, 30*time.Second),
+		Settings: engine.Settings{
+			Defaults: policy.Lifetimes{
+				Disabled: o.Disabled,
+				TTL:      f.duration("TTL", o.TTL, time.Minute),
+				Local:    f.duration("LocalTTL", o.LocalTTL, 10*time.Second),
+				Null:     f.duration("NullTTL", o.NullTTL, 30*time.Second),
+			},
+			Overrides: map[string]policy.Lifetimes{},
 		},
-		Overrides:      map[string]policy.Lifetimes{},
-		Timeout:        f.duration("Timeout", o.Timeout, 250*time.Millisecond),
+		Local: local.Config{
+			Bytes:   f.size("LocalBytes", o.LocalBytes, local.MinBytes, 64<<20),
+			Objects: f.size("LocalObjects", o.LocalObjects, 1, 10_000),
+			Shares:  map[string]int{},
+		},
 		LockLease:      f.duration("LockLease", o.LockLease, 5*time.Second),
 		RefreshTimeout: f.duration("RefreshTimeout", o.RefreshTimeout, 30*time.Second),
-		LocalBytes:     f.size("LocalBytes", o.LocalBytes, local.MinBytes, 64<<20),
-		LocalObjects:   f.size("LocalObjects", o.LocalObjects, 1, 10_000),
 		MaxValueBytes:  f.size("MaxValueBytes", o.MaxValueBytes, 1, 8<<20),
+		MaxLoads:       f.size("MaxLoads", o.MaxLoads, 1, 0),
+		MaxLoadsOf:     map[string]int{},
 		Logger:         cmp.Or(o.Logger, slog.Default()),
+	}
+	f.duration("Timeout", o.Timeout, 0)
+	if o.Sharded && o.Redis == nil {
+		f.add("Sharded", "is set with no Redis; give a client, or leave it unset")
 	}
 	if o.MaxValueBytes > redisLimit {
 		f.add("MaxValueBytes", "is %d; give at most %d, which is all that Redis takes", o.MaxValueBytes, redisLimit)
@@ -132,17 +158,26 @@ func (o Options) resolve() (engine.Config, error) {
 	if err := key.CheckPrefix(o.Prefix); err != nil {
 		f.add("Prefix", "%v", err)
 	}
+	setAside := 0
 	for _, name := range slices.Sorted(maps.Keys(o.Caches)) {
 		if err := key.CheckName(name); err != nil {
 			f.add("Caches", "has a bad key: %v", err)
 		}
 		override, field := o.Caches[name], fmt.Sprintf("Caches[%q].", name)
-		config.Overrides[name] = policy.Lifetimes{
+		config.Settings.Overrides[name] = policy.Lifetimes{
 			Disabled: override.Disabled,
 			TTL:      f.duration(field+"TTL", override.TTL, 0),
 			Local:    f.duration(field+"LocalTTL", override.LocalTTL, 0),
 			Null:     f.duration(field+"NullTTL", override.NullTTL, 0),
 		}
+		config.MaxLoadsOf[name] = f.size(field+"MaxLoads", override.MaxLoads, 1, 0)
+		if share := f.size(field+"LocalBytes", override.LocalBytes, local.MinBytes, 0); share > 0 {
+			config.Local.Shares[name] = share
+			setAside += min(share, config.Local.Bytes)
+		}
+	}
+	if setAside > 0 && setAside > config.Local.Bytes-local.MinBytes {
+		f.add("LocalBytes", "is %d, and the shares in Options.Caches leave under 1 MiB of it for other caches; raise it, or lower them", config.Local.Bytes)
 	}
 	if observe := o.Observer; observe != nil {
 		config.Observer = func(ctx context.Context, cache string, e report.Event) {

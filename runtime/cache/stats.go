@@ -9,9 +9,10 @@ import (
 // Stats returns the counters of each cache that has been declared or written to.
 func (m *Manager) Stats() map[string]Stats {
 	all := map[string]Stats{}
-	for name, c := range m.engine().Store().Reporter.Caches {
+	for name, c := range m.engine().Reporter().Caches {
 		s := countEvents(c)
 		// A field that counts no event is set here, and declared in the template in generate.go.
+		s.LocalBytes = m.engine().Local().SizeOf(name)
 		all[name] = s
 	}
 	return all
@@ -34,15 +35,17 @@ func countEvents(c *report.Cache) Stats {
 
 // Health is the state of a manager, and the counts that belong to no one cache.
 type Health struct {
-	// BreakerOpen says that Redis is not being used, because it does not answer.
+	// BreakerOpen says that Redis, or a master of a Cluster, is not being used, because it does not answer.
 	BreakerOpen bool
-	// QueuedEvictions wait for Redis. Until they are delivered, this process does not read it.
+	// QueuedEvictions wait for Redis. Until they are delivered, this process does not read
+	// their entries there.
 	QueuedEvictions int
 	// LocalBytes is what the local tier has allocated, and LocalObjects how many immutable values it holds.
 	LocalBytes, LocalObjects int
 
 	BreakerOpens, LocalDrops uint64
 	// TagEvictions and TagFaults are Stats.Evictions and Stats.Faults for tags, which span caches.
+	// TagFaults also counts the panics of the Observer or the Logger over what concerns no one cache.
 	TagEvictions, TagFaults uint64
 	// RedisErrors counts those of evictions and of following the log.
 	RedisErrors uint64
@@ -50,11 +53,12 @@ type Health struct {
 
 // Health returns the manager's present state.
 func (m *Manager) Health() Health {
-	s := m.engine().Store()
-	c := s.Reporter.Manager
+	e := m.engine()
+	c := e.Reporter().Manager
+	breakerOpen, queued := e.RedisHealth()
+	bytes, objects := e.Local().Size()
 	return Health{
-		BreakerOpen: s.Conn != nil && s.Conn.Down() != nil, QueuedEvictions: s.Outbox.Len(),
-		LocalBytes: s.Bytes.Size(), LocalObjects: s.Objects.Len(),
+		BreakerOpen: breakerOpen, QueuedEvictions: queued, LocalBytes: bytes, LocalObjects: objects,
 		BreakerOpens: c.Total(report.BreakerOpen), LocalDrops: c.Total(report.LocalDrop),
 		TagEvictions: c.Total(report.Evict), TagFaults: c.Total(report.Fault),
 		RedisErrors: c.Total(report.RedisError),

@@ -65,6 +65,7 @@ var (
 	breakerOpens    = describe("breaker_opens_total", "Times that a breaker opened.")
 	queuedEvictions = describe("queued_evictions", "Evictions that wait for Redis.")
 	localBytes      = describe("local_bytes", "Memory that the local tier has allocated.")
+	cacheLocalBytes = describe("cache_local_bytes", "About how much of the local tier a cache takes up.", "cache")
 	localObjects    = describe("local_objects", "Immutable values in the local tier.")
 	localDrops      = describe("local_drops_total", "Times that every local copy was dropped after a gap in the log of writes.")
 )
@@ -88,7 +89,7 @@ func (out sink) stats(name string, s cache.Stats) {
 			out.counter(ofEvent[kind], n, labels...)
 		}
 	}
-	// A field of Stats that counts no event is exported here.
+	out.gauge(cacheLocalBytes, s.LocalBytes, name)
 }
 
 func (out sink) health(h cache.Health) {
@@ -113,8 +114,8 @@ func (out sink) counter(desc *prometheus.Desc, n uint64, labels ...string) {
 	out(prometheus.MustNewConstMetric(desc, prometheus.CounterValue, float64(n), labels...))
 }
 
-func (out sink) gauge(desc *prometheus.Desc, n int) {
-	out(prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(n)))
+func (out sink) gauge(desc *prometheus.Desc, n int, labels ...string) {
+	out(prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(n), labels...))
 }
 
 func (out sink) summary(desc *prometheus.Desc, n, nanos uint64, labels ...string) {

@@ -106,6 +106,7 @@ var seriesOf = map[string]string{
 	"Stats.Faults":           `faults_total{cache="c"} 7`,
 	"Stats.BadEntries":       `bad_entries_total{cache="c"} 7`,
 	"Stats.RedisErrors":      `redis_errors_total{cache="c"} 7`,
+	"Stats.LocalBytes":       `cache_local_bytes{cache="c"} 7`,
 	"Health.BreakerOpen":     `breaker_open 1`,
 	"Health.QueuedEvictions": `queued_evictions 7`,
 	"Health.LocalBytes":      `local_bytes 7`,

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/cachegen/cachegen/runtime/internal/engine"
 	"github.com/cachegen/cachegen/runtime/internal/entry"
 	"github.com/cachegen/cachegen/runtime/internal/key"
 	"github.com/cachegen/cachegen/runtime/internal/mode"
 	"github.com/cachegen/cachegen/runtime/internal/report"
-	"github.com/cachegen/cachegen/runtime/internal/store"
 )
 
 // batch is a BatchReader with the type of its elements.
@@ -26,7 +26,7 @@ type batch[S, A, E, V, R any] struct {
 type element[E, V any] struct {
 	it    E
 	first int // the index of the first element with the same key
-	slot  store.Slot
+	key   key.Entry
 	// uncached elements are asked of the source each time, since their condition is false.
 	uncached bool
 	asked    bool
@@ -35,7 +35,18 @@ type element[E, V any] struct {
 	value         V
 }
 
-// A batchCall is one call of a batch.
+func (e *element[E, V]) kind() entry.Kind {
+	switch {
+	case !e.present:
+		return entry.Absent
+	case e.null:
+		return entry.NilInMap
+	default:
+		return entry.Value
+	}
+}
+
+// A batchCall is the engine.Call of a batch.
 type batchCall[S, A, E, V, R any] struct {
 	*batch[S, A, E, V, R]
 	ctx context.Context
@@ -48,16 +59,20 @@ type batchCall[S, A, E, V, R any] struct {
 	byKey    map[string]int
 
 	// What the source returned, and whether it was asked the caller's very question.
-	loaded, whole bool
-	answer        R
-	answerErr     error
+	answer    R
+	answerErr error
+	whole     bool
+	// hasUncached says that the source has answered for the elements that are never cached.
+	hasUncached bool
 }
 
 func (b *batch[S, A, E, V, R]) declare(p *Plan) *BatchReader[S, A, V, R] {
-	inBackground(p, b.Store, func(ctx context.Context, src *Source[S], args A) (store.Caller, error) {
-		c := b.newCall(ctx, src, args)
-		*c.list = []E{*c.it}
-		return c, c.index()
+	inBackground(p, b.Store, func(src *Source[S]) opener[A] {
+		return func(ctx context.Context, args A) (engine.Call, []key.Entry, error) {
+			list, it := b.each(&args)
+			*list = []E{*it} // an entry's stored arguments hold its own element alone
+			return b.opener(src)(ctx, args)
+		}
 	})
 	return &BatchReader[S, A, V, R]{Store: b.Store, load: b.load, get: b.get}
 }
@@ -70,31 +85,41 @@ func (b *batch[S, A, E, V, R]) newCall(ctx context.Context, src *Source[S], args
 	return c
 }
 
+func (b *batch[S, A, E, V, R]) opener(src *Source[S]) opener[A] {
+	return func(ctx context.Context, args A) (engine.Call, []key.Entry, error) {
+		c := b.newCall(ctx, src, args)
+		err := c.index()
+		keys := make([]key.Entry, len(c.elements))
+		for i := range keys {
+			keys[i] = c.elements[i].key
+		}
+		return c, keys, err
+	}
+}
+
 // get returns answered false if the caller must ask the source its whole question.
 func (b *batch[S, A, E, V, R]) get(ctx context.Context, src *Source[S], args A) (r R, answered bool, err error) {
-	c, m := b.newCall(ctx, src, args), mode.From(ctx)
-	slots, forced := c.plan()
-	if len(slots) == 0 {
+	c := b.newCall(ctx, src, args)
+	keys, forced := c.plan()
+	switch {
+	case len(keys) == 0:
 		return r, false, nil
+	case forced || mode.From(ctx).Force:
+		err = b.cache.Force(ctx, c, keys)
+	default:
+		err = b.cache.GetMany(ctx, c, keys)
 	}
-	call := store.Call{Caller: c}
-	if forced || m.Force {
-		call.Purpose = store.Force
+	if err == nil && len(keys) < len(c.byKey) && !c.hasUncached {
+		err = b.cache.LoadUncached(ctx, c)
 	}
-	err = b.cache.Read(ctx, m, &call, slots)
-	if err == nil && len(slots) < len(c.byKey) && (!c.loaded || c.answerErr != nil) {
-		err = b.cache.Load(ctx, &call, nil, *m)
+	switch {
+	case err == nil:
+		return b.join(c.elements), true, nil
+	case c.whole:
+		return c.answer, true, c.answerErr
+	default:
+		return r, !errors.Is(err, engine.ErrUnsplit), err
 	}
-	if err != nil {
-		if c.whole {
-			return c.answer, true, c.answerErr
-		}
-		return r, !errors.Is(err, store.ErrUnsplit), err
-	}
-	if due := b.reloads.Due(slots); len(due) > 0 {
-		c.reloadAhead(due)
-	}
-	return b.join(c.elements), true, nil
 }
 
 // argsFor returns the arguments that the expressions see for one element.
@@ -110,9 +135,9 @@ func (c *batchCall[S, A, E, V, R]) spell(it E) *key.Builder {
 	return k
 }
 
-// plan returns a slot for each distinct element that may use the cache. It returns none if an
+// plan returns a key for each distinct element that may use the cache. It returns none if an
 // expression fails.
-func (c *batchCall[S, A, E, V, R]) plan() (slots []*store.Slot, forced bool) {
+func (c *batchCall[S, A, E, V, R]) plan() (keys []key.Entry, forced bool) {
 	var err error
 	panicked := report.Guard("a key, condition or force expression", func() {
 		uses := func(it E) bool { return c.read.Condition == nil || c.read.Condition(c.ctx, c.argsFor(it)) }
@@ -122,11 +147,11 @@ func (c *batchCall[S, A, E, V, R]) plan() (slots []*store.Slot, forced bool) {
 		if err = c.index(); err != nil {
 			return
 		}
-		slots = make([]*store.Slot, 0, len(c.byKey))
+		keys = make([]key.Entry, 0, len(c.byKey))
 		for i := range c.elements {
 			e := &c.elements[i]
 			if e.uncached = e.first == i && !uses(e.it); e.first == i && !e.uncached {
-				slots = append(slots, &e.slot)
+				keys = append(keys, e.key)
 				forced = forced || c.read.Force != nil && c.read.Force(c.ctx, c.argsFor(e.it))
 			}
 		}
@@ -135,7 +160,7 @@ func (c *batchCall[S, A, E, V, R]) plan() (slots []*store.Slot, forced bool) {
 		c.fault(c.ctx, err)
 		return nil, false
 	}
-	return slots, forced
+	return keys, forced
 }
 
 // index makes an element, with its key, of each item of the list.
@@ -143,42 +168,41 @@ func (c *batchCall[S, A, E, V, R]) index() error {
 	c.elements, c.byKey = make([]element[E, V], len(*c.list)), make(map[string]int, len(*c.list))
 	for i, it := range *c.list {
 		e, k := &c.elements[i], c.spell(it)
-		err := cmp.Or(k.Err(), c.describe(c.ctx, &e.slot, k, c.args))
-		if err == nil && k.ZeroScope() {
+		var err error
+		e.key, err = c.entry(c.ctx, k, c.args)
+		if err = cmp.Or(k.Err(), err); err == nil && k.ZeroScope() {
 			err = errZeroScope
 		}
 		if k.Free(); err != nil {
 			return err
 		}
-		first, seen := c.byKey[e.slot.Key]
+		first, seen := c.byKey[e.key.Name]
 		if !seen {
-			first, c.byKey[e.slot.Key] = i, i
+			first, c.byKey[e.key.Name] = i, i
 		}
-		e.it, e.first, e.slot.Index = it, first, i
+		e.it, e.first, e.key.Index = it, first, i
 	}
 	return nil
 }
 
-func (c *batchCall[S, A, E, V, R]) Accept(slot *store.Slot) (ok bool) {
-	e, kind := &c.elements[slot.Index], slot.Value.Kind
-	e.value, ok = c.decode(c.ctx, &slot.Value)
-	e.present, e.null = ok && (kind == entry.Value || kind == entry.NilInMap), kind != entry.Value
-	return ok
+func (c *batchCall[S, A, E, V, R]) Accept(k *key.Entry, content entry.Content) (_ entry.Content, ok bool) {
+	e := &c.elements[k.Index]
+	e.value, ok = c.decode(c.ctx, &content)
+	e.present, e.null = ok && (content.Kind == entry.Value || content.Kind == entry.NilInMap), content.Null()
+	return content, ok
 }
 
-// Load asks the source for the slots' elements, and for those that are never cached.
-func (c *batchCall[S, A, E, V, R]) Load(ctx context.Context, slots []*store.Slot) error {
+// Load asks the source for the keys' elements, and for those that are never cached.
+func (c *batchCall[S, A, E, V, R]) Load(ctx context.Context, keys []key.Entry) ([]engine.Result, error) {
 	for i := range c.elements {
 		c.elements[i].asked = c.elements[i].uncached
 	}
-	whole := *c.list
+	whole, results := *c.list, make([]engine.Result, len(keys))
 	*c.list = nil // an entry's stored arguments hold its own element alone
-	storable := make([]*store.Slot, 0, len(slots))
-	for _, slot := range slots {
-		e := &c.elements[slot.Index]
-		if e.asked = true; c.keepArgs(c.ctx, slot, c.argsFor(e.it)) {
-			storable = append(storable, slot)
-		}
+	for i := range keys {
+		e := &c.elements[keys[i].Index]
+		stored, storable := c.backgroundArgs(c.ctx, c.argsFor(e.it))
+		e.asked, results[i] = true, engine.Result{Args: stored, Failed: !storable}
 	}
 	for i := range c.elements {
 		if e := &c.elements[i]; e.asked {
@@ -187,30 +211,26 @@ func (c *batchCall[S, A, E, V, R]) Load(ctx context.Context, slots []*store.Slot
 		}
 	}
 	narrowed := c.args
-	c.loaded, c.whole = true, len(*c.list) == len(whole)
-	*c.list = whole
+	c.whole, *c.list = len(*c.list) == len(whole), whole
 
 	if c.answer, c.answerErr = c.load(ctx, c.src, narrowed); c.answerErr != nil {
 		if c.isNotFound(c.ctx, c.args, c.answerErr) {
-			return store.ErrUnsplit // it may mean that one is missing, or that all are
+			return nil, engine.ErrUnsplit // it may mean that one is missing, or that all are
 		}
-		return c.answerErr
+		return nil, c.answerErr
 	}
 	if err := c.distribute(); err != nil {
 		c.fault(c.ctx, err)
-		return store.ErrUnsplit
+		return nil, engine.ErrUnsplit
 	}
-	for _, slot := range storable {
-		e := &c.elements[slot.Index]
-		res := result[V]{kind: entry.Value, value: e.value}
-		if !e.present {
-			res.kind = entry.Absent
-		} else if e.null {
-			res.kind = entry.NilInMap
+	c.hasUncached = true
+	for i := range keys {
+		if e, stored := &c.elements[keys[i].Index], results[i].Args; !results[i].Failed {
+			results[i] = c.result(c.ctx, &keys[i], c.argsFor(e.it), e.kind(), e.value, nil)
+			results[i].Args = stored
 		}
-		c.record(c.ctx, slot, c.argsFor(e.it), res)
 	}
-	return nil
+	return results, nil
 }
 
 // distribute gives each result in the answer to the element that it matches.
@@ -237,33 +257,22 @@ func (c *batchCall[S, A, E, V, R]) StaleIf(err error) bool {
 	return c.staleIf(c.ctx, c.args, err)
 }
 
-func (c *batchCall[S, A, E, V, R]) reloadAhead(due []*store.Slot) {
-	*c.list = nil
-	slots, its := make([]*store.Slot, len(due)), make([]E, len(due))
-	for i, found := range due {
-		its[i] = c.elements[found.Index].it
-		slots[i] = &store.Slot{Key: found.Key, WholeKey: found.WholeKey, Scope: found.Scope, Fences: found.Fences, Index: i}
-		c.keepArgs(c.ctx, slots[i], c.argsFor(its[i]))
+// Copy saves a batch of just the keys' elements.
+func (c *batchCall[S, A, E, V, R]) Copy(keys []key.Entry) engine.Copy {
+	args := c.args
+	list, _ := c.each(&args)
+	*list = make([]E, len(keys))
+	for i := range keys {
+		(*list)[i] = c.elements[keys[i].Index].it
 	}
-	*c.list = its
-	copied, err := c.encodeArgs(c.args)
-	if err != nil {
-		c.reportUnencodable(c.ctx, err)
-		return
+	return c.copyArgs(c.ctx, args, keys, c.opener(c.src))
+}
+
+func (c *batchCall[S, A, E, V, R]) Adopt(call engine.Call) {
+	other := call.(*batchCall[S, A, E, V, R])
+	for _, theirs := range other.elements {
+		e := &c.elements[c.byKey[theirs.key.Name]]
+		e.value, e.present, e.null = theirs.value, theirs.present, theirs.null
 	}
-	b, src := c.batch, c.src
-	b.reloads.Ahead(c.ctx, b.cache.Cache, func(ctx context.Context, _ []*store.Slot) (store.Caller, error) {
-		args, err := b.args.Decode(copied)
-		if err != nil {
-			return nil, err
-		}
-		reload := b.newCall(ctx, src, args)
-		if err := reload.index(); err != nil {
-			return nil, err
-		}
-		if !slices.EqualFunc(reload.elements, slots, func(e element[E, V], s *store.Slot) bool { return e.slot.Key == s.Key }) {
-			return nil, errOtherKey
-		}
-		return reload, nil
-	}, slots)
+	c.answer, c.answerErr, c.whole = other.answer, other.answerErr, other.whole && len(other.elements) == len(c.elements)
 }

@@ -6,10 +6,8 @@ import (
 	"github.com/cachegen/cachegen/runtime/internal/engine"
 	"github.com/cachegen/cachegen/runtime/internal/entry"
 	"github.com/cachegen/cachegen/runtime/internal/key"
-	"github.com/cachegen/cachegen/runtime/internal/local"
 	"github.com/cachegen/cachegen/runtime/internal/mode"
 	"github.com/cachegen/cachegen/runtime/internal/report"
-	"github.com/cachegen/cachegen/runtime/internal/store"
 )
 
 // Reader is a cacheable method of the interface S.
@@ -21,30 +19,8 @@ type Reader[S, A, V any] struct {
 // NewReader declares a cacheable method, which load calls.
 func NewReader[S, A, V any](p *Plan, read Read[A, V], load func(ctx context.Context, src *Source[S], args A) (V, error)) *Reader[S, A, V] {
 	r := &Reader[S, A, V]{Store: newStore(p, read, false), load: load}
-	inBackground(p, r.Store, func(ctx context.Context, src *Source[S], args A) (store.Caller, error) {
-		return r.newCall(ctx, src, args), nil
-	})
+	inBackground(p, r.Store, r.opener)
 	return r
-}
-
-// inBackground has the entries of a background cache reloaded on schedule, each by a caller for
-// its stored arguments.
-func inBackground[S, A, V any](p *Plan, s *Store[A, V], newCall func(context.Context, *Source[S], A) (store.Caller, error)) {
-	if !s.read.Cache.Background {
-		return
-	}
-	(*engine.Plan)(p).OnStart(func(src any) {
-		if s.cache.Off() {
-			return
-		}
-		s.reloads.Schedule(s.cache.Cache, func(ctx context.Context, slots []*store.Slot) (store.Caller, error) {
-			args, err := s.revive(ctx, slots[0], slots[0].Args)
-			if err != nil {
-				return nil, err
-			}
-			return newCall(ctx, src.(*Source[S]), args)
-		})
-	})
 }
 
 // Get is the method: a local hit is answered here, with no allocation but the value's own.
@@ -55,17 +31,36 @@ func (r *Reader[S, A, V]) Get(ctx context.Context, src *Source[S], args A) (V, e
 	}
 	k := key.Start(c.Head)
 	asked := r.prepare(ctx, k, args)
-	if asked == use && !m.Force && !m.InSharedLoad {
-		if value := (local.Value{}); c.Hit(k.Borrow(), &value) {
-			if v, ok, err := r.answer(ctx, args, &value); ok {
+	if asked == use && !m.Force && m.Shared == nil {
+		if content := (entry.Content{}); c.Hit(k.Borrow(), &content) {
+			if v, ok, err := r.answer(ctx, args, &content); ok {
 				stripe := k.Stripe
 				k.Free()
-				c.Report.LocalHit(ctx, stripe, value.Kind != entry.Value)
+				c.Report.LocalHit(ctx, stripe, content.Null())
 				return v, err
 			}
 		}
 	}
-	return r.beyondLocal(ctx, src, args, k, asked)
+	if asked == bypass {
+		k.Free()
+		return r.bypass(ctx, src, args)
+	}
+
+	e, err := r.entry(ctx, k, args)
+	if k.Free(); err != nil {
+		r.fault(ctx, err)
+		return r.bypass(ctx, src, args)
+	}
+	call := &singleCall[S, A, V]{reader: r, ctx: ctx, src: src, args: args}
+	if asked == force || m.Force {
+		err = c.Force(ctx, call, []key.Entry{e})
+	} else {
+		err = c.Get(ctx, call, e)
+	}
+	if err != nil {
+		return call.value, err
+	}
+	return call.value, call.notFound
 }
 
 func (r *Reader[S, A, V]) bypass(ctx context.Context, src *Source[S], args A) (V, error) {
@@ -74,12 +69,12 @@ func (r *Reader[S, A, V]) bypass(ctx context.Context, src *Source[S], args A) (V
 }
 
 // answer turns a cached value into the method's results, if it can.
-func (r *Reader[S, A, V]) answer(ctx context.Context, args A, value *local.Value) (v V, ok bool, err error) {
-	if value.Kind == entry.NotFound || value.Kind == entry.Absent {
+func (r *Reader[S, A, V]) answer(ctx context.Context, args A, content *entry.Content) (v V, ok bool, err error) {
+	if content.Kind == entry.NotFound || content.Kind == entry.Absent {
 		err = r.notFound(ctx, args)
 		return v, err != nil, err
 	}
-	v, ok = r.decode(ctx, value)
+	v, ok = r.decode(ctx, content)
 	return v, ok, nil
 }
 
@@ -90,90 +85,66 @@ func (r *Reader[S, A, V]) notFound(ctx context.Context, args A) (err error) {
 	return err
 }
 
-// beyondLocal frees k.
-func (r *Reader[S, A, V]) beyondLocal(ctx context.Context, src *Source[S], args A, k *key.Builder, asked verdict) (V, error) {
-	if asked == bypass {
-		k.Free()
-		return r.bypass(ctx, src, args)
+func (r *Reader[S, A, V]) opener(src *Source[S]) opener[A] {
+	return func(ctx context.Context, args A) (engine.Call, []key.Entry, error) {
+		k := key.Start(r.cache.Head)
+		defer k.Free()
+		if r.read.Key(ctx, (*Key)(k), args); k.Err() != nil {
+			return nil, nil, k.Err()
+		}
+		e, err := r.entry(ctx, k, args)
+		return &singleCall[S, A, V]{reader: r, ctx: ctx, src: src, args: args}, []key.Entry{e}, err
 	}
-	c, m := r.newCall(ctx, src, args), mode.From(ctx)
-	err := r.describe(ctx, &c.slot, k, args)
-	k.Free()
-	if err != nil {
-		r.fault(ctx, err)
-		return r.bypass(ctx, src, args)
-	}
-	c.call.Caller, c.slots[0] = c, &c.slot
-	if asked == force || m.Force {
-		c.call.Purpose = store.Force
-	}
-	if err := r.cache.Read(ctx, m, &c.call, c.slots[:]); err != nil {
-		return c.value, err
-	}
-	if len(r.reloads.Due(c.slots[:])) > 0 {
-		r.reloadAhead(ctx, src, args, &store.Slot{Key: c.slot.Key})
-	}
-	return c.value, c.err
 }
 
-func (r *Reader[S, A, V]) reloadAhead(ctx context.Context, src *Source[S], args A, slot *store.Slot) {
-	// Copied now: once we return, the caller may change them.
-	copied, err := r.encodeArgs(args)
-	if err != nil {
-		r.reportUnencodable(ctx, err)
-		return
-	}
-	if r.cache.Background {
-		slot.Args = copied
-	}
-	r.reloads.Ahead(ctx, r.cache.Cache, func(ctx context.Context, _ []*store.Slot) (store.Caller, error) {
-		args, err := r.revive(ctx, slot, copied)
-		return r.newCall(ctx, src, args), err
-	}, []*store.Slot{slot})
-}
-
-// A singleCall is one call of a Reader that went beyond the local tier.
+// A singleCall is the engine.Call of a Reader.
 type singleCall[S, A, V any] struct {
 	reader *Reader[S, A, V]
 	ctx    context.Context
 	src    *Source[S]
 	args   A
 
-	value V
-	err   error // "there is none"
-
-	// These are here to share one allocation.
-	call  store.Call
-	slot  store.Slot
-	slots [1]*store.Slot
+	value    V
+	notFound error
 }
 
-func (r *Reader[S, A, V]) newCall(ctx context.Context, src *Source[S], args A) *singleCall[S, A, V] {
-	return &singleCall[S, A, V]{reader: r, ctx: ctx, src: src, args: args}
-}
-
-func (c *singleCall[S, A, V]) Accept(slot *store.Slot) bool {
-	v, ok, err := c.reader.answer(c.ctx, c.args, &slot.Value)
+func (c *singleCall[S, A, V]) Accept(_ *key.Entry, content entry.Content) (entry.Content, bool) {
+	v, ok, err := c.reader.answer(c.ctx, c.args, &content)
 	if ok {
-		c.value, c.err = v, err
+		c.value, c.notFound = v, err
 	}
-	return ok
+	return content, ok
 }
 
-func (c *singleCall[S, A, V]) Load(ctx context.Context, slots []*store.Slot) error {
+func (c *singleCall[S, A, V]) Load(ctx context.Context, keys []key.Entry) ([]engine.Result, error) {
 	r := c.reader
-	kept := r.keepArgs(c.ctx, slots[0], c.args)
-	c.value, c.err = r.load(ctx, c.src, c.args)
-	res := result[V]{kind: entry.NotFound, err: c.err}
-	if c.err == nil {
-		res = result[V]{kind: r.kindOf(c.value), value: c.value}
-	} else if !r.isNotFound(c.ctx, c.args, c.err) {
-		return c.err
+	stored, storable := r.backgroundArgs(c.ctx, c.args)
+	value, err := r.load(ctx, c.src, c.args)
+	c.value, c.notFound = value, nil
+	kind := entry.NotFound
+	switch {
+	case err == nil:
+		kind = r.kindOf(value)
+	case r.isNotFound(c.ctx, c.args, err):
+		c.notFound = err
+	default:
+		return nil, err
 	}
-	if kept {
-		r.record(c.ctx, slots[0], c.args, res)
+	res := engine.Result{Failed: true}
+	if storable {
+		res = r.result(c.ctx, &keys[0], c.args, kind, value, err)
+		res.Args = stored
 	}
-	return nil
+	return []engine.Result{res}, nil
 }
 
 func (c *singleCall[S, A, V]) StaleIf(err error) bool { return c.reader.staleIf(c.ctx, c.args, err) }
+
+func (c *singleCall[S, A, V]) Copy(keys []key.Entry) engine.Copy {
+	return c.reader.copyArgs(c.ctx, c.args, keys, c.reader.opener(c.src))
+}
+
+func (c *singleCall[S, A, V]) Adopt(call engine.Call) {
+	other := call.(*singleCall[S, A, V])
+	c.value, c.notFound = other.value, other.notFound
+}

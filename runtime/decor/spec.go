@@ -39,6 +39,7 @@ type Cache struct {
 	Sync     Sync
 	Wait     time.Duration // Off: do not wait at all
 	BusyFail bool
+	Timeout  time.Duration
 
 	RemoteOff  bool
 	Background bool
@@ -48,14 +49,25 @@ type Cache struct {
 
 	JSON  bool
 	Codec cache.Codec
+	// Compress is nil, or zstd.Codec.
+	Compress Compressor
 	// Tuple says that the value is a struct of the method's several results.
 	Tuple bool
+}
+
+// A Compressor is how the compress option shrinks values. It is in a package of its own, so that
+// only the programs that use it link it.
+type Compressor interface {
+	// Compress appends the compressed form of data to dst.
+	Compress(dst, data []byte) []byte
+	// Decompress undoes Compress. It fails, with little work, unless the result has exactly size bytes.
+	Decompress(data []byte, size int) ([]byte, error)
 }
 
 // Read holds the expressions of a cacheable directive, over the method's arguments A and its
 // value V. Only Key is required. An expression may panic: that is reported, and the call goes on.
 //
-// With Refresh, A is copied through a codec; a field tagged `cache:"-"` reaches a reload as zero.
+// With Refresh or Timeout, A is copied through a codec; a field tagged `cache:"-"` is zero in the copy.
 type Read[A, V any] struct {
 	Cache Cache
 	// Method is "Interface.Method". It names the reader in errors, and its schedule under Background.

@@ -10,17 +10,17 @@ import (
 	"github.com/cachegen/cachegen/runtime/internal/codec"
 	"github.com/cachegen/cachegen/runtime/internal/engine"
 	"github.com/cachegen/cachegen/runtime/internal/policy"
-	"github.com/cachegen/cachegen/runtime/internal/read"
-	"github.com/cachegen/cachegen/runtime/internal/refresh"
 )
 
 // Store is the entries of one reader, as puts see them.
 type Store[A, V any] struct {
-	read    Read[A, V]
-	cache   *read.Reader
-	reloads *refresh.Pool
-	values  codec.Codec[V] // nil if values are never encoded
-	args    codec.Codec[A] // nil without refresh
+	read     Read[A, V]
+	cache    *engine.Cache
+	values   codec.Codec[V] // nil if values are never encoded
+	args     codec.Codec[A] // nil without refresh or timeout
+	maxBytes int
+	// framed says that an entry's body is a JSON object, which shows its key.
+	framed bool
 }
 
 // NewStore declares entries that another interface reads, so that this one can put into them.
@@ -28,7 +28,7 @@ func NewStore[A, V any](p *Plan, read Read[A, V]) *Store[A, V] { return newStore
 
 func newStore[A, V any](p *Plan, r Read[A, V], batch bool) *Store[A, V] {
 	plan, c := (*engine.Plan)(p), r.Cache
-	s := &Store[A, V]{read: r, reloads: plan.Engine().Reloads()}
+	s := &Store[A, V]{read: r, maxBytes: plan.Engine().MaxValueBytes(), framed: c.JSON && c.Compress == nil}
 	if err := s.compile(); err != nil {
 		plan.Fail(r.Method, err)
 		return s
@@ -37,14 +37,13 @@ func newStore[A, V any](p *Plan, r Read[A, V], batch bool) *Store[A, V] {
 		Policy: policy.Policy{
 			Name: c.Name, TTL: c.TTL, Local: c.Local, Null: c.Null, Jitter: c.Jitter, ComputedTTL: r.TTL != nil,
 			Refresh: c.Refresh, Idle: c.Idle, Stale: c.Stale, Background: c.Background,
-			Sync: policy.Sync(c.Sync), Wait: c.Wait, BusyFail: c.BusyFail,
+			Sync: policy.Sync(c.Sync), Wait: c.Wait, BusyFail: c.BusyFail, Timeout: c.Timeout, Compress: c.Compress != nil,
 			Shared: !c.RemoteOff, Scoped: c.Scoped, LateTags: r.ResultTags != nil, Immutable: c.Immutable,
 		},
-		Method:    r.Method,
-		Signature: read.Method{Batch: batch, NoContext: r.NoContext, NoError: r.NoError},
-		Value:     reflect.TypeFor[V](),
-		Codec:     fmt.Sprintf("%t %T", c.JSON, c.Codec),
-		Parts:     c.Parts,
+		Method: r.Method, Batch: batch, NoContext: r.NoContext, NoError: r.NoError,
+		Value: reflect.TypeFor[V](),
+		Codec: fmt.Sprintf("%t %T", c.JSON, c.Codec),
+		Parts: c.Parts,
 	}
 	var values uint64
 	if s.values != nil {
@@ -70,14 +69,17 @@ func (s *Store[A, V]) compile() error {
 	default:
 		s.values, valuesErr = codec.Binary[V]()
 	}
+	if c := s.read.Cache; c.Compress != nil && s.values != nil {
+		s.values = codec.Compressed(s.values, c.Compress, s.maxBytes)
+	}
 	switch c := s.read.Cache; {
 	case c.Background && c.JSON:
 		s.args, argsErr = codec.JSON[A]()
-	case c.Refresh > 0:
+	case c.Refresh > 0 || c.Timeout > 0:
 		s.args, argsErr = codec.Binary[A]()
 	}
 	if argsErr != nil {
-		argsErr = fmt.Errorf("refresh needs a copy of the arguments: %w", argsErr)
+		argsErr = fmt.Errorf("refresh and timeout need a copy of the arguments: %w", argsErr)
 	}
 	return errors.Join(valuesErr, argsErr)
 }

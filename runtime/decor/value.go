@@ -6,10 +6,11 @@ import (
 	"reflect"
 
 	"github.com/cachegen/cachegen/runtime/internal/codec"
+	"github.com/cachegen/cachegen/runtime/internal/engine"
 	"github.com/cachegen/cachegen/runtime/internal/entry"
-	"github.com/cachegen/cachegen/runtime/internal/local"
+	"github.com/cachegen/cachegen/runtime/internal/key"
+	"github.com/cachegen/cachegen/runtime/internal/policy"
 	"github.com/cachegen/cachegen/runtime/internal/report"
-	"github.com/cachegen/cachegen/runtime/internal/store"
 )
 
 // kindOf tells a value from the two forms of nil.
@@ -54,71 +55,40 @@ func (s *Store[A, V]) staleIf(ctx context.Context, args A, err error) (ok bool) 
 	return ok
 }
 
-// A result is what the source gave for one key.
-type result[V any] struct {
-	kind  entry.Kind
-	value V
-	err   error // of a null that is the notfound error
-}
-
-// record describes a result in its slot: its encoded form, for other callers, and its lifetime,
-// if it may be stored.
-func (s *Store[A, V]) record(ctx context.Context, slot *store.Slot, args A, res result[V]) {
-	c := s.cache
-	slot.Value = local.Value{Kind: res.kind}
-	if res.kind.HasPayload() && c.Immutable {
-		slot.Value.Object = res.value
+// result encodes what the source gave for one key, and evaluates the expressions over it. notFound
+// is the error of a null that is one.
+func (s *Store[A, V]) result(ctx context.Context, e *key.Entry, args A, kind entry.Kind, value V, notFound error) engine.Result {
+	res := engine.Result{Content: entry.Content{Kind: kind}, TTL: policy.Forever}
+	immutable := s.read.Cache.Immutable
+	if kind.HasPayload() && immutable {
+		res.Content.Object = value
 	}
-	if res.kind.HasPayload() && (c.Shared || !c.Immutable) {
-		data, err := s.values.Append(nil, res.value, c.Store.MaxValueBytes)
+	if kind.HasPayload() && (s.cache.Shared() || !immutable) {
+		data, err := s.values.Append(nil, value, s.maxBytes)
 		if err != nil {
 			s.reportUnencodable(ctx, err)
-			return
+			return engine.Result{Failed: true}
 		}
-		slot.Value.Payload = codec.Freeze(data)
+		res.Content.Payload = codec.Freeze(data)
 	}
-	slot.Loaded = true
 
-	life, unless := c.Null, false
-	evaluated := s.try(ctx, "an unless or ttl expression", func() {
-		if res.kind != entry.Value {
-			unless = s.read.UnlessNull != nil && s.read.UnlessNull(ctx, args, res.err)
+	res.Failed = !s.try(ctx, "an unless or ttl expression", func() {
+		if kind != entry.Value {
+			res.Unless = s.read.UnlessNull != nil && s.read.UnlessNull(ctx, args, notFound)
 			return
 		}
-		life, unless = c.TTL, s.read.Unless != nil && s.read.Unless(ctx, args, res.value)
-		if !unless && s.read.TTL != nil {
-			life = min(life, s.read.TTL(ctx, args, res.value))
+		if res.Unless = s.read.Unless != nil && s.read.Unless(ctx, args, value); !res.Unless && s.read.TTL != nil {
+			res.TTL = s.read.TTL(ctx, args, value)
 		}
 	})
-	if !evaluated {
-		return
-	}
-	if unless || life <= 0 {
-		c.Report.Count(ctx, report.Skipped, 1)
-		return
-	}
-
-	var err error
-	if res.kind == entry.Value && s.read.ResultTags != nil {
-		if slot.Late, err = s.tag(nil, slot, func(k *Key) { s.read.ResultTags(ctx, k, args, res.value) }); err != nil {
+	if !res.Failed && !res.Unless && res.TTL > 0 && kind == entry.Value && s.read.ResultTags != nil {
+		var err error
+		if res.Late, err = s.tag(nil, e, func(k *Key) { s.read.ResultTags(ctx, k, args, value) }); err != nil {
 			s.fault(ctx, err)
-			return
+			res.Failed = true
 		}
 	}
-	slot.Life = life
-}
-
-// keepArgs encodes the arguments of a background entry. It comes before the load, which may
-// change them.
-func (s *Store[A, V]) keepArgs(ctx context.Context, slot *store.Slot, args A) (ok bool) {
-	if !s.cache.Background {
-		return true
-	}
-	var err error
-	if slot.Args, err = s.encodeArgs(args); err != nil {
-		s.reportUnencodable(ctx, err)
-	}
-	return err == nil
+	return res
 }
 
 func (s *Store[A, V]) reportUnencodable(ctx context.Context, err error) {
@@ -130,21 +100,21 @@ func (s *Store[A, V]) reportUnencodable(ctx context.Context, err error) {
 }
 
 // decode returns the caller's own copy of a value or, under immutable, the shared one.
-func (s *Store[A, V]) decode(ctx context.Context, value *local.Value) (v V, ok bool) {
-	if !value.Kind.HasPayload() {
+func (s *Store[A, V]) decode(ctx context.Context, content *entry.Content) (v V, ok bool) {
+	if !content.Kind.HasPayload() {
 		return v, true
 	}
-	if value.Object != nil {
-		v, ok = value.Object.(V)
+	if content.Object != nil {
+		v, ok = content.Object.(V)
 		return v, ok
 	}
-	v, err := s.values.Decode(value.Payload)
+	v, err := s.values.Decode(content.Payload)
 	if err != nil {
 		s.cache.Report.Error(ctx, report.BadEntry, err)
 		return v, false
 	}
-	if s.cache.Immutable {
-		value.Object = v
+	if s.read.Cache.Immutable {
+		content.Object = v
 	}
 	return v, true
 }

@@ -5,21 +5,20 @@ import (
 	"time"
 
 	"github.com/cachegen/cachegen/runtime/internal/codec"
+	"github.com/cachegen/cachegen/runtime/internal/engine"
 	"github.com/cachegen/cachegen/runtime/internal/entry"
 	"github.com/cachegen/cachegen/runtime/internal/key"
 	"github.com/cachegen/cachegen/runtime/internal/report"
-	"github.com/cachegen/cachegen/runtime/internal/store"
-	"github.com/cachegen/cachegen/runtime/internal/write"
 )
 
 // Writes collects what one call evicts and puts. A directive whose expression panics is reported
 // and skipped.
-type Writes write.Write
+type Writes engine.Write
 
 // Write makes a call with puts or evicts, and returns its error. If a lock cannot be had, or its
 // entry evicted, it returns ErrBusy, ErrUnavailable or the error of ctx instead, with no call.
 func (s *Source[S]) Write(ctx context.Context, call Write) error {
-	w := write.New(ctx, s.engine.Store(), s.space, s.tx)
+	w := s.engine.NewWrite(ctx, s.space, s.tx)
 	var before func()
 	if call.Before != nil {
 		before = func() { call.Before((*Writes)(w)) }
@@ -53,7 +52,7 @@ func (w *Writes) Try(name string, f func()) {
 	w.report(name, report.Guard("a condition or each expression", f))
 }
 
-func (w *Writes) write() *write.Write { return (*write.Write)(w) }
+func (w *Writes) write() *engine.Write { return (*engine.Write)(w) }
 
 func (w *Writes) report(name string, err error) {
 	if err != nil {
@@ -96,7 +95,7 @@ func (s *Store[A, V]) Put(writes *Writes, put Put[A, V]) {
 		return
 	}
 
-	k, err := write.Spell(s.cache.Head, spelling(put.Key))
+	k, err := engine.Spell(s.cache.Head, spelling(put.Key))
 	if err != nil {
 		if !unwanted {
 			s.fault(ctx, err)
@@ -104,37 +103,35 @@ func (s *Store[A, V]) Put(writes *Writes, put Put[A, V]) {
 		return
 	}
 	defer k.Free()
-	entryKey := w.Entry(s.cache.Name, k)
-	var slot *store.Slot
-	if stores && entryKey != "" {
-		slot = s.putSlot(ctx, k, args, value)
+	name := w.Entry(s.read.Cache.Name, k)
+	if w.Withdraw(name); !stores || name == "" {
+		return
 	}
-	w.Put(s.cache.Cache, entryKey, slot)
+	e, err := s.entry(ctx, k, args)
+	if err != nil {
+		s.fault(ctx, err)
+		return
+	}
+	w.Put(s.cache, e, s.putResult(ctx, &e, args, value))
 }
 
-// putSlot returns nil if the reader would not store the value.
-func (s *Store[A, V]) putSlot(ctx context.Context, k *key.Builder, args A, value V) *store.Slot {
-	slot := new(store.Slot)
-	if err := s.describe(ctx, slot, k, args); err != nil {
-		s.fault(ctx, err)
-		return nil
+// putResult is the result that the reader would have had, if its source had returned value.
+func (s *Store[A, V]) putResult(ctx context.Context, e *key.Entry, args A, value V) engine.Result {
+	stored, storable := s.backgroundArgs(ctx, args)
+	if !storable {
+		return engine.Result{Failed: true}
 	}
-	if s.keepArgs(ctx, slot, args) {
-		s.record(ctx, slot, args, result[V]{kind: entry.Value, value: value})
-	}
-	if slot.Life == 0 {
-		return nil
-	}
-	if s.cache.Immutable && !s.cache.Shared && s.values != nil {
+	res := s.result(ctx, e, args, entry.Value, value, nil)
+	res.Args = stored
+	if !res.Failed && !res.Unless && s.read.Cache.Immutable && !s.cache.Shared() && s.values != nil {
 		// The value may be an argument, which its owner never promised to leave alone.
-		data, err := s.values.Append(nil, value, s.cache.Store.MaxValueBytes)
+		data, err := s.values.Append(nil, value, s.maxBytes)
 		if err == nil {
-			slot.Value.Object, err = s.values.Decode(codec.Freeze(data))
+			res.Content.Object, err = s.values.Decode(codec.Freeze(data))
 		}
-		if err != nil {
+		if res.Failed = err != nil; res.Failed {
 			s.reportUnencodable(ctx, err)
-			return nil
 		}
 	}
-	return slot
+	return res
 }

@@ -25,13 +25,14 @@ var mix = []struct {
 	faults   history.Faults
 	percent  int
 }{
-	{history.InProcess, history.NoFaults, 15},
+	{history.InProcess, history.NoFaults, 10},
 	{history.Standalone, history.NoFaults, 10},
 	{history.Standalone, history.NetworkFaults, 15},
 	{history.Standalone, history.AllFaults, 20},
 	{history.Standalone, history.OlderData, 5},
 	{history.Cluster, history.NetworkFaults, 5},
 	{history.Cluster, history.AllFaults, 10},
+	{history.Cluster, history.OlderData, 5},
 	{history.Cluster, history.MasterLoss, 5},
 	{history.Sentinel, history.Failover, 10},
 	{history.Sentinel, history.PlannedFailover, 5},

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cachegen/cachegen/internal/redistest"
 	"github.com/cachegen/cachegen/internal/scenario/harness"
 	"github.com/cachegen/cachegen/runtime/cache"
 )
@@ -290,4 +291,29 @@ func TestOneDecoratorMayWrapAnother(t *testing.T) {
 			harness.Equal(w, "the title", harness.Receive(w, "the call returns", harness.Spawn(func() string { return keys.Title(1) })), keys.Title(1))
 		})
 	})
+}
+
+// Its wait would otherwise begin before Redis had answered anyone, or failed to.
+func TestACallerWithABoundedWaitAsksRedisFirst(t *testing.T) {
+	t.Parallel()
+	w := onRedis(t)
+	n, proxy := w.proxied()
+	hold := proxy.Hold(redistest.Containing(w.Key("failing:1")))
+	slowed := ask(bg, n.variants.Failing, 1)
+	w.Await("the command is held", hold.Reached)
+	w.miss(n.variants.Failing, 1, "old") // and not ErrBusy, behind a call that has no answer from Redis
+	hold.Release()
+	w.answer("old", slowed)
+}
+
+func TestACallerTakesAnEntryRatherThanWaitForALoad(t *testing.T) {
+	t.Parallel()
+	w := onRedis(t)
+	n := w.start()
+	slow, resume := w.lead(bg, n.users.Get, 1)
+	harness.Must(n.users.Save(bg, row(1, "new")))
+	w.answer("new", ask(bg, n.users.Get, 1))
+	resume()
+	w.answer("old", slow)
+	n.everywhere(func(n *node) { w.hit(n.users.Get, 1, "new") })
 }

@@ -28,3 +28,10 @@ func (p *Proxy) Disconnect() {
 
 // Reconnect accepts connections again.
 func (p *Proxy) Reconnect() { p.Refuse(false) }
+
+// LoseReplies cuts the connection in place of the reply to the next commands that match, and again
+// when they are resent.
+func (p *Proxy) LoseReplies(match func(chunk []byte) bool) {
+	p.CutReply(match)
+	p.CutReply(match)
+}

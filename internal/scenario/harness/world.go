@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -54,6 +55,11 @@ func (w *World) Key(rest string) string { return w.Prefix + ":" + rest }
 
 // LogKey is the key of the log of evictions.
 func (w *World) LogKey() string { return w.Key("#log") }
+
+// IsHistory reports whether key is the log or a marker. Those last as long as any node does.
+func (w *World) IsHistory(key string) bool {
+	return key == w.LogKey() || strings.HasPrefix(key, w.Key("#mark:"))
+}
 
 // Exists reports whether Redis has Key(rest).
 func (w *World) Exists(rest string) bool {
@@ -111,7 +117,7 @@ func (w *World) ExpectKeysToExpire() {
 }
 
 // Pass lets d go by. With no Redis it sleeps, so use it under testing/synctest. With Redis it brings
-// every expiry but the log's nearer, which does not age local copies, idle entries or schedules.
+// every expiry but the history's nearer, which does not age local copies, idle entries or schedules.
 func (w *World) Pass(d time.Duration) {
 	w.Helper()
 	if w.Redis == nil {
@@ -121,7 +127,7 @@ func (w *World) Pass(d time.Duration) {
 	const age = `local left = redis.call('PTTL', KEYS[1])
 		return left > 0 and redis.call('PEXPIRE', KEYS[1], left - ARGV[1]) or 0`
 	for _, key := range w.Keys("*") {
-		if key != w.LogKey() {
+		if !w.IsHistory(key) {
 			w.Check(w.Redis.Eval(context.Background(), age, []string{key}, d.Milliseconds()).Err())
 		}
 	}

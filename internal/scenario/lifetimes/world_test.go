@@ -91,7 +91,7 @@ func openOver[T any](w *world, build constructor[T], m *cache.Manager, src *sour
 
 // keys is Keys without the log.
 func (w *world) keys(pattern string) []string {
-	return slices.DeleteFunc(w.Keys(pattern), func(key string) bool { return key == w.LogKey() })
+	return slices.DeleteFunc(w.Keys(pattern), w.IsHistory)
 }
 
 func (w *world) awaitLoads(src *source, id int64, n int) {

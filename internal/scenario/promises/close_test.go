@@ -42,7 +42,7 @@ func TestCloseLeavesNoGoroutine(t *testing.T) {
 					n := w.node(harness.Using(client))
 					w.read(n.accounts.Save, 1, 1)
 					w.miss(n.extras.GetRefreshed, 1, 1)
-					if !strings.Contains(goroutinesOf(w.Prefix), "journal") {
+					if !strings.Contains(goroutinesOf(w.Prefix), "backend/redis") {
 						t.Fatal("the label did not reach the manager's goroutines")
 					}
 					var want error

@@ -75,7 +75,7 @@ func TestAReadInATransactionJoinsNoLoad(t *testing.T) {
 	})
 }
 
-func TestOnlyTheOutermostTransactionEvicts(t *testing.T) {
+func TestASavepointEvictsAtTheOuterEnd(t *testing.T) {
 	on(t, withAndWithout, func(t *testing.T, w *world) {
 		n := w.node()
 		w.miss(n.users.Get, 1, 0)
@@ -84,11 +84,46 @@ func TestOnlyTheOutermostTransactionEvicts(t *testing.T) {
 		inner, endInner := cache.WithTx(outer)
 		w.version(inner, n.users.Save, 1)
 		endInner()
-		w.hit(n.users.Get, 1, 0)
+		w.miss(n.users.Get, 1, 0) // stores the row that the outer commit will replace
 		harness.Equal(t, "after the inner end", w.version(inner, n.users.Get, 1), 1)
 		commit()
 		endOuter()
 		w.miss(n.users.Get, 1, 1)
+	})
+}
+
+func TestAnInnerTransactionThatCommitsEvictsAtItsOwnEnd(t *testing.T) {
+	on(t, withAndWithout, func(t *testing.T, w *world) {
+		n := w.node()
+		outer, endOuter := cache.WithTx(bg)
+		defer endOuter()
+		bound := harness.Must(NewCachedUsers(w.db, n.Manager, cache.ForTx(outer)))
+		for id, save := range []getter{n.users.Save, bound.Save} {
+			w.miss(n.users.Get, id, 0)
+			inner, endInner := cache.WithTx(outer)
+			inner, commit := w.db.begin(inner)
+			w.version(inner, save, id)
+			commit()
+			endInner()
+			w.miss(n.users.Get, id, 1)
+		}
+	})
+}
+
+func TestNestedTransactionsShareTheirLocksUntilBothEnd(t *testing.T) {
+	on(t, withAndWithout, func(t *testing.T, w *world) {
+		n := w.node()
+		outer, endOuter := cache.WithTx(bg)
+		w.Check(n.hasty.Update(outer, 1))
+		inner, endInner := cache.WithTx(outer)
+		w.Check(n.hasty.Update(inner, 1))
+		w.Check(n.hasty.Update(inner, 2))
+		endInner()
+		w.Is(n.hasty.Update(bg, 1), cache.ErrBusy)
+		w.Is(n.hasty.Update(bg, 2), cache.ErrBusy)
+		endOuter()
+		w.Check(n.hasty.Update(bg, 1))
+		w.Check(n.hasty.Update(bg, 2))
 	})
 }
 

@@ -11,8 +11,6 @@ import (
 	"github.com/cachegen/cachegen/runtime/internal/keypart"
 	"github.com/cachegen/cachegen/runtime/internal/mode"
 	"github.com/cachegen/cachegen/runtime/internal/policy"
-	"github.com/cachegen/cachegen/runtime/internal/read"
-	"github.com/cachegen/cachegen/runtime/internal/store"
 )
 
 // Placement is what decorator options choose.
@@ -54,26 +52,23 @@ type Binding struct {
 type Plan struct {
 	engine  *Engine
 	space   key.Space
-	readers []*declared
+	readers []*Cache
 	binding Binding
 	errs    []error
 }
 
 // Reader is what a generated reader declares.
 type Reader struct {
-	Policy      policy.Policy // not resolved
-	Method      string
-	Signature   read.Method
-	Value       reflect.Type
-	Codec       string
-	Parts       []any // constants, or nil
-	Fingerprint uint64
-	Job         uint64
-}
-
-type declared struct {
-	Reader
-	cache *store.Cache
+	Policy policy.Policy // not resolved
+	Method string
+	Batch  bool
+	// NoContext says that the method takes no context, and NoError that it can return no error of ours.
+	NoContext, NoError bool
+	Value              reflect.Type
+	Codec              string
+	Parts              []any // constants, or nil
+	Fingerprint        uint64
+	Job                uint64
 }
 
 // Bind returns the binding of the given type of caches, which declare makes on first use.
@@ -91,10 +86,10 @@ func (e *Engine) Bind(caches reflect.Type, space key.Space, declare func(*Plan) 
 	if b, ok := e.bindings.Load(id); ok {
 		return b.(*Binding), nil
 	}
-	for _, r := range p.readers {
-		for _, other := range e.readers[r.cache.Head] {
-			if err := r.conflict(other); err != nil {
-				p.Fail(r.Method, err)
+	for _, c := range p.readers {
+		for _, other := range e.readers[c.Head] {
+			if err := c.conflict(other); err != nil {
+				p.Fail(c.reader.Method, err)
 				break
 			}
 		}
@@ -102,8 +97,8 @@ func (e *Engine) Bind(caches reflect.Type, space key.Space, declare func(*Plan) 
 	if err := errors.Join(p.errs...); err != nil {
 		return nil, err
 	}
-	for _, r := range p.readers {
-		e.readers[r.cache.Head] = append(e.readers[r.cache.Head], r)
+	for _, c := range p.readers {
+		e.readers[c.Head] = append(e.readers[c.Head], c)
 	}
 	e.bindings.Store(id, &p.binding)
 	return &p.binding, nil
@@ -123,33 +118,48 @@ func (p *Plan) OnStart(start func(source any)) {
 }
 
 // Declare resolves a reader's settings.
-func (p *Plan) Declare(r Reader) *read.Reader {
-	e := p.engine
-	r.Policy.Shared = r.Policy.Shared && e.store.Conn != nil
-	resolved, err := r.Policy.Resolve(e.config.Defaults, e.config.Overrides[r.Policy.Name])
-	if err != nil {
+func (p *Plan) Declare(r Reader) *Cache {
+	e, name := p.engine, r.Policy.Name
+	r.Policy.Shared = r.Policy.Shared && e.redis != nil
+	c := &Cache{
+		Head: p.space.Head(name), Report: e.reporter.Cache(name),
+		engine: e, reader: r, all: p.space.All(name, ""), home: e.memory,
+	}
+	if err := c.configure(p.space, e.config.Settings); err != nil {
 		p.Fail(r.Method, err)
 	}
-	c := e.store.NewCache(resolved, p.space, r.Fingerprint, r.Job)
-	p.readers = append(p.readers, &declared{r, c})
-	return read.New(c, r.Signature, &e.loads)
+	if r.Policy.Immutable && e.config.Local.Shares[name] > 0 {
+		p.Fail(r.Method, fmt.Errorf("Options.Caches[%q].LocalBytes has no effect on an immutable cache; remove it, and use Options.LocalObjects", name))
+	}
+	if r.Policy.Shared {
+		c.home = e.redis
+	}
+	if r.Policy.Background {
+		c.schedule = c.home.Schedule(&c.settings.Load().Cache)
+	}
+	if r.NoContext {
+		e.hasNoContext.Store(true)
+	}
+	p.readers = append(p.readers, c)
+	return c
 }
 
-func (d *declared) conflict(other *declared) error {
-	if d.Policy.Scoped != other.Policy.Scoped || !slices.EqualFunc(d.Parts, other.Parts, couldBeEqual) {
+func (c *Cache) conflict(with *Cache) error {
+	ours, other := &c.reader, &with.reader
+	if ours.Policy.Scoped != other.Policy.Scoped || !slices.EqualFunc(ours.Parts, other.Parts, couldBeEqual) {
 		return nil
 	}
 	const advice = "give one of them another name, or build one with cache.ForSource"
-	if d.Value != other.Value {
+	if ours.Value != other.Value {
 		return fmt.Errorf("cache %q holds %v here and %v in %s, under keys that could be equal; %s",
-			d.Policy.Name, d.Value, other.Value, other.Method, advice)
+			ours.Policy.Name, ours.Value, other.Value, other.Method, advice)
 	}
-	if setting := d.cache.Differs(&other.cache.Policy); setting != "" || d.Codec != other.Codec {
+	if setting := c.settings.Load().Differs(&with.settings.Load().Policy); setting != "" || ours.Codec != other.Codec {
 		if setting == "" {
 			setting = "codec"
 		}
 		return fmt.Errorf("cache %q has another %s in %s, under keys that could be equal; make the settings agree, %s",
-			d.Policy.Name, setting, other.Method, advice)
+			ours.Policy.Name, setting, other.Method, advice)
 	}
 	return nil
 }
@@ -168,5 +178,5 @@ func (e *Engine) Scoped(space key.Space, name string) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	readers := e.readers[space.Head(name)]
-	return len(readers) > 0 && !slices.ContainsFunc(readers, func(d *declared) bool { return !d.Policy.Scoped })
+	return len(readers) > 0 && !slices.ContainsFunc(readers, func(c *Cache) bool { return !c.reader.Policy.Scoped })
 }

@@ -1,4 +1,7 @@
-// Package engine wires one manager together: its tiers, its loops, and the caches declared on it.
+// Package engine is what a manager does, with one file for each use: get, batch, force, put, evict,
+// reload, schedule and tx. It works on keys and encoded values, which package decor makes.
+//
+// Start with get.go. The steps that all reads share are in lookup.go and load.go.
 package engine
 
 import (
@@ -6,33 +9,36 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/cachegen/cachegen/runtime/internal/journal"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/cachegen/cachegen/runtime/internal/backend"
+	"github.com/cachegen/cachegen/runtime/internal/backend/memory"
+	"github.com/cachegen/cachegen/runtime/internal/gate"
 	"github.com/cachegen/cachegen/runtime/internal/key"
-	"github.com/cachegen/cachegen/runtime/internal/policy"
-	"github.com/cachegen/cachegen/runtime/internal/read"
-	"github.com/cachegen/cachegen/runtime/internal/refresh"
-	"github.com/cachegen/cachegen/runtime/internal/remote"
+	"github.com/cachegen/cachegen/runtime/internal/local"
 	"github.com/cachegen/cachegen/runtime/internal/report"
-	"github.com/cachegen/cachegen/runtime/internal/store"
 )
 
+// Close gives its last Redis calls closeGrace, and returns after closeLimit whatever happens.
 const (
-	mendInterval = 100 * time.Millisecond
-	// Close gives its last Redis calls closeGrace, and returns after closeLimit whatever happens.
 	closeGrace = 700 * time.Millisecond
 	closeLimit = 850 * time.Millisecond
 )
 
 // Config is a manager's options, checked and with their defaults.
 type Config struct {
-	Prefix    string
-	Defaults  policy.Lifetimes
-	Overrides map[string]policy.Lifetimes
+	Prefix   string
+	Settings Settings
+	Local    local.Config
 
-	Timeout, LockLease, RefreshTimeout      time.Duration
-	LocalBytes, LocalObjects, MaxValueBytes int
+	LockLease, RefreshTimeout time.Duration
+	MaxValueBytes             int
+	// MaxLoads caps the loads of all caches, and MaxLoadsOf those of single ones. 0 is no cap.
+	MaxLoads   int
+	MaxLoadsOf map[string]int
 
 	Logger   *slog.Logger
 	Observer report.Observer
@@ -40,145 +46,140 @@ type Config struct {
 
 // Engine is the inside of a cache.Manager, which is defined from it and so shows no field.
 type Engine struct {
-	config  Config
-	space   key.Space
-	store   *store.Store
-	loads   read.Loads
-	reloads *refresh.Pool
+	config   Config
+	space    key.Space
+	reporter *report.Reporter
 
-	follower  *journal.Follower
-	stopLoops context.CancelFunc
-	loops     sync.WaitGroup
-	close     func() error
+	tier   *local.Tier
+	memory backend.Backend
+	redis  backend.Shared // nil with no Redis
+
+	flights gate.Flights[result]
+	locks   *gate.Locks
+	backoff gate.Backoff
+	limit   gate.Limit
+	limits  map[string]gate.Limit // by cache
+	ticks   atomic.Uint64
+	// hasNoContext says that some reader's method takes no context.
+	hasNoContext atomic.Bool
+
+	workers   *semaphore.Weighted
+	reloading sync.Map // the names of the entries that are being reloaded
+
+	life   context.Context // ends at Close
+	end    context.CancelFunc
+	closed atomic.Bool
+	close  func() error
+	tasks  sync.WaitGroup
 
 	bindings sync.Map // bindingKey → *Binding
 	mu       sync.Mutex
-	readers  map[string][]*declared // by the head of their keys
+	readers  map[string][]*Cache // by the head of their keys
 }
 
-// New starts an engine, which closes conn when it ends. Unless conn is nil, it waits up to one
-// timeout for a position in the log, since local copies made before that are thrown away.
-func New(config Config, conn remote.Conn) (*Engine, error) {
-	e := &Engine{config: config, space: key.NewSpace(config.Prefix), readers: map[string][]*declared{}}
-	e.close = sync.OnceValue(e.shutDown)
-	e.reloads = refresh.NewPool(config.RefreshTimeout, &e.loads.Backoff)
-	var err error
-	e.store, err = store.New(store.Config{
-		Reporter: report.New(config.Logger, config.Observer), LockLease: config.LockLease,
-		LocalBytes: config.LocalBytes, LocalObjects: config.LocalObjects, MaxValueBytes: config.MaxValueBytes,
-	})
-	if err != nil {
+// New starts an engine. connect makes its Redis backend, and is nil if it has none.
+func New(config Config, connect func(*report.Cache) (backend.Shared, error)) (e *Engine, err error) {
+	e = &Engine{
+		config: config, space: key.NewSpace(config.Prefix), reporter: report.New(config.Logger, config.Observer),
+		limit: gate.NewLimit(config.MaxLoads), limits: map[string]gate.Limit{},
+		workers: semaphore.NewWeighted(workers), readers: map[string][]*Cache{},
+	}
+	for name, most := range config.MaxLoadsOf {
+		e.limits[name] = gate.NewLimit(most)
+	}
+	if e.tier, err = local.New(config.Local); err != nil {
 		return nil, fmt.Errorf("cachegen: local tier: %w", err)
 	}
-	if conn == nil {
-		return e, nil
+	e.memory = memory.New(e.tier)
+	if connect != nil {
+		if e.redis, err = connect(e.reporter.Manager); err != nil {
+			return nil, err
+		}
 	}
-
-	e.store.Connect(conn)
-	ctx, cancel := context.WithCancel(context.Background())
-	e.stopLoops = cancel
-	e.follower = &journal.Follower{
-		Tail: conn.Tail(ctx), Marks: e.store.Marks, Report: e.store.Reporter.Manager,
-		Origin: e.store.Origin, RolledBack: e.evictKnownCaches,
+	e.locks = gate.NewLocks(e.redis, config.LockLease)
+	e.life, e.end = context.WithCancel(context.Background())
+	e.close = sync.OnceValue(e.shutDown)
+	if e.redis != nil {
+		e.redis.Start(listener{e})
 	}
-	if err := e.follower.CatchUp(ctx); err != nil {
-		e.store.Reporter.Manager.Error(ctx, report.RedisError, err)
-	}
-	e.loops.Go(func() { e.follower.Run(ctx) })
-	e.loops.Go(func() { e.mend(ctx) })
 	return e, nil
 }
-
-// Store returns the tiers.
-func (e *Engine) Store() *store.Store { return e.store }
 
 // Space returns the names of the default source.
 func (e *Engine) Space() key.Space { return e.space }
 
-// Reloads returns the pool of reloads.
-func (e *Engine) Reloads() *refresh.Pool { return e.reloads }
+// Reporter returns the counters.
+func (e *Engine) Reporter() *report.Reporter { return e.reporter }
 
-// mend brings Redis back into use after each failure, and delivers the queued evictions.
-func (e *Engine) mend(ctx context.Context) {
-	conn, reports := e.store.Conn, e.store.Reporter.Manager
-	var retry <-chan time.Time
-	for open := false; ; {
-		suspect, queued := conn.Suspect(), e.store.Outbox.Added()
-		if retry != nil {
-			suspect, queued = nil, nil
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-suspect:
-		case <-queued:
-		case <-retry:
-		}
+// Local returns the local tier.
+func (e *Engine) Local() *local.Tier { return e.tier }
 
-		if cause := conn.Down(); cause != nil && !open {
-			open = true
-			reports.Error(ctx, report.BreakerOpen, cause)
-		}
-		err := conn.Ping(ctx)
-		if err == nil && open {
-			// First the log: it may show that Redis has come back with older data.
-			if err = e.follower.CatchUp(ctx); err == nil {
-				open = false
-				conn.Resume()
-				reports.Count(ctx, report.BreakerClose, 1)
-			}
-		}
-		if err == nil {
-			err = e.store.Deliver()
-		}
-		if retry = nil; err != nil {
-			retry = time.After(mendInterval)
-		}
+// MaxValueBytes caps one encoded value.
+func (e *Engine) MaxValueBytes() int { return e.config.MaxValueBytes }
+
+// RedisHealth is backend.Shared.Health.
+func (e *Engine) RedisHealth() (breakerOpen bool, queued int) {
+	if e.redis == nil {
+		return false, 0
 	}
+	return e.redis.Health()
 }
 
-func (e *Engine) evictKnownCaches() {
+// A tick orders the steps of concurrent calls in this process. 0 is before them all.
+type tick uint64
+
+func (e *Engine) tick() tick { return tick(e.ticks.Add(1)) }
+
+// listener drops what the process keeps of the entries that others evict.
+type listener struct{ *Engine }
+
+func (l listener) Written(names []string) { l.tier.Evict(names, local.Stamp{}) }
+
+func (l listener) MissedWrites() { l.tier.EvictAll() }
+
+func (l listener) Caches() (targets []key.Target) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, readers := range l.readers {
+		targets = append(targets, readers[0].all)
+	}
+	return targets
+}
+
+// spawn runs task on a goroutine that Close waits for. After Close it does nothing.
+func (e *Engine) spawn(task func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, readers := range e.readers {
-		e.store.Outbox.Add([]key.Target{readers[0].cache.Space.All(readers[0].cache.Name, "")})
+	if e.life.Err() == nil {
+		e.tasks.Go(task)
 	}
 }
 
 // Close is cache.Manager.Close.
 func (e *Engine) Close() error { return e.close() }
 
-func (e *Engine) shutDown() error {
-	e.store.Close()
-	var work sync.WaitGroup
-	work.Go(e.reloads.Close())
-	conn := e.store.Conn
-	if conn == nil {
-		await(&work)
-		return nil
-	}
+func (e *Engine) shutDown() (err error) {
+	limit := time.NewTimer(closeLimit)
+	defer limit.Stop()
+	e.closed.Store(true)
+	e.mu.Lock()
+	e.end()
+	e.mu.Unlock()
 
-	e.stopLoops()
-	defer conn.Hurry(time.Now().Add(closeGrace))()
-	conn.Close() // ends the blocked read of the log, and lets the last delivery past the breaker
-	work.Go(func() { _ = e.store.Deliver() })
-	work.Go(e.loops.Wait)
-	await(&work)
-	if n := e.store.Outbox.Len(); n > 0 {
-		return fmt.Errorf("%w: %d queued evictions were not delivered, so other processes may serve old values until those expire", remote.ErrUnavailable, n)
+	if e.redis != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
+		defer cancel()
+		err = e.redis.Close(ctx)
 	}
-	return nil
-}
-
-// await gives up after closeLimit: a source that ignores its context must not hold up Close.
-func await(group *sync.WaitGroup) {
+	e.tier.Close()
 	done := make(chan struct{})
 	go func() {
-		group.Wait()
+		e.tasks.Wait()
 		close(done)
 	}()
 	select {
 	case <-done:
-	case <-time.After(closeLimit):
+	case <-limit.C: // a source that ignores its context must not hold up Close
 	}
+	return err
 }

@@ -29,3 +29,6 @@ func Judge(age, life, keep, refresh time.Duration) (verdict Age, holds time.Dura
 		return Fresh, min(life, refresh) - age
 	}
 }
+
+// Hit reports whether an entry of this age answers a read with no load.
+func (a Age) Hit() bool { return a >= Due }

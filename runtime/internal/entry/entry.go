@@ -25,6 +25,8 @@ const (
 	magic = "cg1"
 	// TokenLen is the length of every token.
 	TokenLen = 16
+	// PlaceholderLen is the length of a placeholder. An entry is longer.
+	PlaceholderLen = len(magic) + TokenLen + 1
 
 	jsonArgs  = `,"args":`
 	jsonValue = `,"value":`

@@ -1,25 +1,25 @@
 package gate
 
 import (
+	"context"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/cachegen/cachegen/internal/redistest"
-	"github.com/cachegen/cachegen/runtime/internal/key"
-	"github.com/cachegen/cachegen/runtime/internal/remote"
 	"github.com/cachegen/cachegen/runtime/internal/report"
 )
 
+// uncontested is a Locker that no other process uses, and its Lock.
+type uncontested struct{}
+
+func (u uncontested) TryLock(context.Context, string, time.Duration) (Lock, error) { return u, nil }
+func (uncontested) Renew() bool                                                    { return true }
+func (uncontested) Release()                                                       {}
+
 func TestAProcessStandsBackAfterALongRunWithALock(t *testing.T) {
-	conn, err := remote.Open(redistest.Start(t).Client(), key.NewSpace("p"), 10*time.Second)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close()
-	locks := NewLocks(conn, time.Minute)
+	locks := NewLocks(uncontested{}, time.Minute)
 	request := Request{Key: "p:a", Deadline: time.Now().Add(time.Minute), Report: report.New(slog.New(slog.DiscardHandler), nil).Manager}
 	queue := locks.enter(request.Key) // as if callers never stopped queueing
 	release, err := locks.Acquire(t.Context(), request)

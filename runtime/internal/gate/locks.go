@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/cachegen/cachegen/runtime/internal/remote"
 	"github.com/cachegen/cachegen/runtime/internal/report"
 )
 
@@ -25,11 +24,25 @@ const longestRun = 250 * time.Millisecond
 
 var errLockLost = errors.New("a held lock was lost, to a pause longer than Options.LockLease or to Redis")
 
+// A Locker has the locks that processes share.
+type Locker interface {
+	// TryLock takes the lock of an entry, or returns nil if another has it.
+	TryLock(ctx context.Context, entry string, lease time.Duration) (Lock, error)
+}
+
+// Lock is a held lock of a Locker.
+type Lock interface {
+	// Renew starts the lease again. It reports false if the lock is lost for good.
+	Renew() (held bool)
+	// Release frees the lock now or, if Redis does not answer, when it returns.
+	Release()
+}
+
 // Locks hands out the lock of each key. Callers in one process queue here, so that only the first
 // of them polls Redis. With no Redis, that queue is the lock.
 type Locks struct {
-	conn  remote.Conn
-	lease time.Duration
+	shared Locker
+	lease  time.Duration
 
 	mu     sync.Mutex
 	queues map[string]*queue
@@ -42,9 +55,9 @@ type queue struct {
 	since time.Time
 }
 
-// NewLocks returns the locks of a manager. conn may be nil.
-func NewLocks(conn remote.Conn, lease time.Duration) *Locks {
-	return &Locks{conn: conn, lease: lease, queues: map[string]*queue{}}
+// NewLocks returns the locks of a manager. shared is nil with no Redis.
+func NewLocks(shared Locker, lease time.Duration) *Locks {
+	return &Locks{shared: shared, lease: lease, queues: map[string]*queue{}}
 }
 
 // Request asks for one lock.
@@ -52,12 +65,12 @@ type Request struct {
 	Key      string
 	Deadline time.Time
 	Report   *report.Cache
-	// Moot, if set, is asked after each poll whether the lock is no longer needed.
-	Moot func() bool
+	// Unneeded, if set, is asked after each poll whether the caller can now do without the lock.
+	Unneeded func() bool
 }
 
-// Acquire takes a lock and returns the func that frees it, which is nil if the lock became moot.
-// It fails with ErrBusy, with remote.ErrUnavailable, or with the error of ctx.
+// Acquire takes a lock and returns the func that frees it, which is nil if the lock became unneeded.
+// It fails with ErrBusy, with the Locker's error, or with that of ctx.
 func (l *Locks) Acquire(ctx context.Context, req Request) (release func(), err error) {
 	began, waited := time.Now(), false
 	bounded, cancel := context.WithDeadline(ctx, req.Deadline)
@@ -84,7 +97,7 @@ func (l *Locks) Acquire(ctx context.Context, req Request) (release func(), err e
 		q.turn.Release(1)
 		l.leave(req.Key, q)
 	}
-	if l.conn == nil {
+	if l.shared == nil {
 		return pass, nil
 	}
 	defer func() {
@@ -102,9 +115,11 @@ func (l *Locks) Acquire(ctx context.Context, req Request) (release func(), err e
 		}
 	}
 	for {
-		lock, err := l.conn.TryLock(req.Key, l.lease)
+		lock, err := l.shared.TryLock(ctx, req.Key, l.lease)
 		if err != nil {
-			req.Report.Error(ctx, report.RedisError, err)
+			if !errors.Is(err, ctx.Err()) {
+				req.Report.Error(ctx, report.RedisError, err)
+			}
 			return nil, err
 		}
 		if lock != nil {
@@ -129,7 +144,7 @@ func (l *Locks) Acquire(ctx context.Context, req Request) (release func(), err e
 			return nil, gaveUp()
 		case <-time.After(poll/2 + rand.N(poll)):
 		}
-		if req.Moot != nil && req.Moot() {
+		if req.Unneeded != nil && req.Unneeded() {
 			return nil, nil
 		}
 	}

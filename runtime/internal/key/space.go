@@ -7,6 +7,8 @@
 //	prefix:#lock:… and prefix:#reload:…            an entry's locks
 //	prefix:#due:name[@source]:job                  a background schedule
 //	prefix:#log                                    the log of writes
+//	prefix:#mark:{tag}                             how far one master's data has come
+//	prefix:#probe:nonce{copy}                      for a moment, to find out whether Redis is sharded
 //
 // No cache name and no escaped text holds '#', so the two families cannot meet.
 package key
@@ -59,6 +61,14 @@ func (s Space) TagHead(kind string) string { return s.prefix + "#tag:" + kind + 
 
 // Log returns the key of the log.
 func (s Space) Log() string { return s.prefix + "#log" }
+
+// Marker returns the key of a marker. tag chooses its slot.
+func (s Space) Marker(tag string) string { return s.prefix + "#mark:{" + tag + "}" }
+
+// Probes returns new keys whose slots lie evenly over a Cluster.
+func (s Space) Probes(nonce string) []string {
+	return Target{Name: s.prefix + "#probe:" + nonce, Wide: true}.Keys()
+}
 
 // Lock returns the key of an entry's lock.
 func (s Space) Lock(entry string) string { return s.beside("#lock:", entry) }

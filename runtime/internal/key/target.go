@@ -22,6 +22,15 @@ var copies = [...]string{
 	"{ly}", "{h9}", "{uv}", "{q6}", "{9s}", "{qn}", "{dt}", "{ha}",
 }
 
+// SpreadTags returns hash tags, without their braces, whose slots lie evenly over a Cluster.
+func SpreadTags() []string {
+	tags := make([]string, len(copies))
+	for i, tag := range copies {
+		tags[i] = strings.Trim(tag, "{}")
+	}
+	return tags
+}
+
 // All returns the fence of a cache. scope is empty or comes from Builder.Scope.
 func (s Space) All(name, scope string) Target {
 	all := Target{Name: shorten(s.prefix + "#all:" + name + s.source + scope), Wide: true}

@@ -2,6 +2,7 @@ package local
 
 import (
 	"hash/maphash"
+	"iter"
 	"math/bits"
 	"math/rand/v2"
 	"sync/atomic"
@@ -17,9 +18,9 @@ const (
 	mostFrontBits = 17
 )
 
-// Objects keeps the Go values of immutable caches. Otter decides what stays. In front of it, each
+// objects keeps the Go values of immutable caches. Otter decides what stays. In front of it, each
 // object has one place, unless a later one took that: a hit there waits for memory half as often.
-type Objects struct {
+type objects struct {
 	cache objectCache
 	front []atomic.Pointer[object]
 	seeds [2]maphash.Seed
@@ -31,6 +32,9 @@ type objectCache interface {
 	GetIfPresent(digest) (*object, bool)
 	Set(digest, *object) (*object, bool)
 	Invalidate(digest) (*object, bool)
+	InvalidateAll()
+	All() iter.Seq2[digest, *object]
+	CleanUp()
 	EstimatedSize() int
 }
 
@@ -44,11 +48,11 @@ type object struct {
 	Record
 }
 
-// NewObjects returns a table of at most limit records.
-func NewObjects(limit int) (o *Objects, err error) {
-	o = &Objects{
+// newObjects returns a table of at most limit records. seed makes the high half of each digest.
+func newObjects(limit int, seed maphash.Seed) (o *objects, err error) {
+	o = &objects{
 		front: make([]atomic.Pointer[object], 1<<min(bits.Len(uint(limit))+2, mostFrontBits)),
-		seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
+		seeds: [2]maphash.Seed{seed, maphash.MakeSeed()},
 	}
 	o.cache, err = otter.New(&otter.Options[digest, *object]{
 		MaximumSize: limit,
@@ -62,24 +66,16 @@ func NewObjects(limit int) (o *Objects, err error) {
 	return o, err
 }
 
-func (o *Objects) digest(key string) digest {
+func (o *objects) digest(key string) digest {
 	return digest{maphash.String(o.seeds[0], key), maphash.String(o.seeds[1], key)}
 }
 
-func (o *Objects) place(d digest) *atomic.Pointer[object] {
+func (o *objects) place(d digest) *atomic.Pointer[object] {
 	return &o.front[d.low&uint64(len(o.front)-1)]
 }
 
-// Get implements Table.
-func (o *Objects) Get(key string) (Record, bool) {
-	if rec := o.Find(key); rec != nil {
-		return *rec, true
-	}
-	return Record{}, false
-}
-
-// Find is Get with no copy. It returns nil, or a record that must not be changed.
-func (o *Objects) Find(key string) *Record {
+// find returns nil, or a record that must not be changed.
+func (o *objects) find(key string) *Record {
 	d := o.digest(key)
 	obj := o.place(d).Load()
 	if obj == nil || obj.digest != d || obj.removed.Load() || rand.Uint32()%readSample == 0 {
@@ -90,8 +86,7 @@ func (o *Objects) Find(key string) *Record {
 	return &obj.Record
 }
 
-// Set implements Table.
-func (o *Objects) Set(key string, rec Record) bool {
+func (o *objects) set(key string, rec Record) {
 	obj := &object{digest: o.digest(key), Record: rec}
 	obj.Payload = ""
 	o.cache.Set(obj.digest, obj)
@@ -99,11 +94,6 @@ func (o *Objects) Set(key string, rec Record) bool {
 	if place.Store(obj); obj.removed.Load() {
 		place.CompareAndSwap(obj, nil)
 	}
-	return true
 }
 
-// Delete implements Table.
-func (o *Objects) Delete(key string) { o.cache.Invalidate(o.digest(key)) }
-
-// Len returns about how many records the table holds.
-func (o *Objects) Len() int { return o.cache.EstimatedSize() }
+func (o *objects) delete(key string) { o.cache.Invalidate(o.digest(key)) }

@@ -1,29 +1,30 @@
 package local
 
 import (
+	"hash/maphash"
 	"strconv"
 	"testing"
 )
 
 func TestTheFrontHoldsOnlyWhatTheTableDoes(t *testing.T) {
 	const limit = 50
-	o, err := NewObjects(limit)
+	o, err := newObjects(limit, maphash.MakeSeed())
 	if err != nil {
 		t.Fatal(err)
 	}
 	for i := range 2000 {
 		key := strconv.Itoa(i % 500)
-		o.Set(key, Record{Stamp: Stamp(i)})
-		if rec := o.Find(key); rec != nil && rec.Stamp != Stamp(i) {
-			t.Fatalf("%s has the record %d after %d replaced it", key, rec.Stamp, i)
+		o.set(key, Record{count: uint64(i)})
+		if rec := o.find(key); rec != nil && rec.count != uint64(i) {
+			t.Fatalf("%s has the record %d after %d replaced it", key, rec.count, i)
 		}
 		if i%7 == 0 {
-			if o.Delete(key); o.Find(key) != nil {
+			if o.delete(key); o.find(key) != nil {
 				t.Fatalf("%s was found after it was deleted", key)
 			}
 		}
 	}
-	o.cache.(interface{ CleanUp() }).CleanUp()
+	o.cache.CleanUp()
 	held := 0
 	for i := range o.front {
 		if o.front[i].Load() != nil {

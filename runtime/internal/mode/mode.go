@@ -6,16 +6,30 @@ import (
 	"context"
 	"slices"
 	"sync/atomic"
+
+	"github.com/cachegen/cachegen/runtime/internal/gate"
 )
 
 // Mode is the zero value for an ordinary call.
 type Mode struct {
 	Bypass, Force bool
-	// InSharedLoad marks a call made by a load whose result goes to Redis. It skips the local
-	// tier, or a copy that is a millisecond out of date would live on for a whole ttl.
-	InSharedLoad bool
-	Tx           *Tx
-	held         *Hold
+	Tx            *Tx
+
+	// InLoad marks a call that the source of a load makes.
+	InLoad bool
+	// Shared is the nearest enclosing load whose result goes to Redis, or nil.
+	Shared *SharedLoad
+	// Flight is the nearest enclosing load that other callers can wait for, or nil.
+	Flight *gate.Load
+
+	held *Hold
+}
+
+// A SharedLoad is a load whose result goes to Redis. What it reads from other caches lives on in
+// that result for a whole ttl, so it must not be even a millisecond out of date.
+type SharedLoad struct {
+	// CaughtUp holds a manager that has read the log of writes to its end during the load.
+	CaughtUp atomic.Value
 }
 
 type contextKey struct{}

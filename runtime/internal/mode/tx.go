@@ -6,9 +6,14 @@ import (
 )
 
 // Tx collects the writes of one database transaction, until it ends.
+//
+// A Tx inside another may be a savepoint, whose writes show at the outer commit, or a transaction
+// of its own, whose writes show at once. So a write is recorded in both, and evicted at both ends.
 type Tx struct {
-	ended   atomic.Bool
-	mu      sync.Mutex
+	outer *Tx
+	ended atomic.Bool
+
+	mu      *sync.Mutex // shared with outer
 	ledgers map[any]Ledger
 }
 
@@ -17,28 +22,59 @@ type Ledger interface {
 	Settle()
 }
 
-// Open reports whether tx is a transaction that has not ended. tx may be nil.
-func (tx *Tx) Open() bool { return tx != nil && !tx.ended.Load() }
+// NewTx begins a transaction inside outer, which may be nil.
+func NewTx(outer *Tx) *Tx {
+	if !outer.Open() {
+		return &Tx{mu: new(sync.Mutex)}
+	}
+	return &Tx{outer: outer, mu: outer.mu}
+}
 
-// Record calls f with owner's ledger, which open makes on first use. It returns false, and does
-// nothing, unless tx is open.
-func Record[L Ledger](tx *Tx, owner any, open func() L, f func(L)) bool {
+// Open reports whether tx, or a transaction around it, has not ended. tx may be nil.
+func (tx *Tx) Open() bool {
+	for ; tx != nil; tx = tx.outer {
+		if !tx.ended.Load() {
+			return true
+		}
+	}
+	return false
+}
+
+// Inside reports whether tx is other, or was begun inside it.
+func (tx *Tx) Inside(other *Tx) bool {
+	for ; tx != nil; tx = tx.outer {
+		if tx == other {
+			return true
+		}
+	}
+	return false
+}
+
+// Record calls f with owner's ledger in tx and in each open transaction around it. create makes a
+// ledger on first use. Record returns false, and does nothing, unless tx is open.
+func Record[L Ledger](tx *Tx, owner any, create func() L, f func([]L)) bool {
 	if tx == nil {
 		return false
 	}
 	tx.mu.Lock()
 	defer tx.mu.Unlock()
-	if !tx.Open() {
-		return false
-	}
-	if tx.ledgers[owner] == nil {
+	var ledgers []L
+	for ; tx != nil; tx = tx.outer {
+		if tx.ended.Load() {
+			continue
+		}
 		if tx.ledgers == nil {
 			tx.ledgers = map[any]Ledger{}
 		}
-		tx.ledgers[owner] = open()
+		if tx.ledgers[owner] == nil {
+			tx.ledgers[owner] = create()
+		}
+		ledgers = append(ledgers, tx.ledgers[owner].(L))
 	}
-	f(tx.ledgers[owner].(L))
-	return true
+	if len(ledgers) > 0 {
+		f(ledgers)
+	}
+	return len(ledgers) > 0
 }
 
 // End settles every ledger. A second call waits for the first and does nothing.

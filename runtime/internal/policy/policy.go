@@ -1,4 +1,4 @@
-// Package policy resolves a directive's settings against a manager's options, once.
+// Package policy resolves a directive's settings against a manager's options.
 package policy
 
 import (
@@ -40,12 +40,14 @@ type Policy struct {
 	Sync     Sync
 	Wait     time.Duration
 	BusyFail bool
+	Timeout  time.Duration // of a load, which then runs apart from its caller
 
 	Shared     bool // entries live in Redis
 	Scoped     bool
 	LateTags   bool
 	Background bool
 	Immutable  bool
+	Compress   bool
 	Disabled   bool
 }
 
@@ -66,7 +68,7 @@ func (p Policy) Resolve(defaults, override Lifetimes) (Policy, error) {
 	p.Null = min(choose(p.Null, override.Null, defaults.Null), p.TTL)
 	p.Jitter = max(cmp.Or(p.Jitter, defaultJitter), 0)
 	p.Wait = p.Sync.Wait(p.Wait)
-	p.Stale, p.Idle = min(p.Stale, Forever), min(p.Idle, Forever)
+	p.Stale, p.Idle, p.Timeout = min(p.Stale, Forever), min(p.Idle, Forever), min(max(p.Timeout, 0), Forever)
 	if p.Sync == RWLock {
 		p.Local = 0
 	}
@@ -90,6 +92,22 @@ func (s Sync) Wait(declared time.Duration) time.Duration {
 		return min(max(cmp.Or(declared, defaultWait), 0), Forever)
 	}
 	return min(max(cmp.Or(declared, Forever), 0), Forever)
+}
+
+// WaitForRoom is how long a caller waits for its load to fit under MaxLoads.
+func (p *Policy) WaitForRoom() time.Duration {
+	if p.Wait == Forever {
+		return defaultWait
+	}
+	return p.Wait
+}
+
+// Keep is how long a value stays after it is stored. A null is never served stale.
+func (p *Policy) Keep(null bool, life time.Duration) time.Duration {
+	if null {
+		return life
+	}
+	return life + p.Stale
 }
 
 // Shorten applies jitter to a lifetime, in the whole milliseconds that Redis counts.
@@ -136,6 +154,8 @@ func (p *Policy) Differs(q *Policy) string {
 		{"stale", p.Stale == q.Stale},
 		{"wait", p.Wait == q.Wait},
 		{"busy", p.BusyFail == q.BusyFail},
+		{"timeout", p.Timeout == q.Timeout},
+		{"compress", p.Compress == q.Compress},
 		{"remote", p.Shared == q.Shared},
 		{"background", p.Background == q.Background},
 		{"immutable", p.Immutable == q.Immutable},

@@ -1,0 +1,199 @@
+package redis
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/cachegen/cachegen/runtime/internal/backend/redis/wire"
+	"github.com/cachegen/cachegen/runtime/internal/key"
+	"github.com/cachegen/cachegen/runtime/internal/report"
+)
+
+// markerInterval is how often each master is checked for older data, besides at each new connection.
+const markerInterval = time.Second
+
+// A history is how far some streams are known to have come: the log and, where keys are on several
+// servers, a marker on each. A stream loses its oldest records first. So if the last one that we know
+// of is gone and an earlier one is not, its server has come back with older data.
+type history struct {
+	// unmarked says that a write has moved no markers: one by an earlier release, or through a proxy.
+	unmarked atomic.Bool
+
+	mu   sync.Mutex
+	seen map[string]string // the last id, by stream
+	// repaired holds, by stream, an id up to which any loss has been made up for.
+	repaired map[string]string
+}
+
+// compareIDs orders the ids of a stream's records, which are two numbers. "" comes first.
+func compareIDs(a, b string) int {
+	aTime, aCount, _ := strings.Cut(a, "-")
+	bTime, bCount, _ := strings.Cut(b, "-")
+	return cmp.Or(len(aTime)-len(bTime), strings.Compare(aTime, bTime), len(aCount)-len(bCount), strings.Compare(aCount, bCount))
+}
+
+func (h *history) note(stream, id string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if compareIDs(id, h.seen[stream]) > 0 && compareIDs(id, h.repaired[stream]) > 0 {
+		if h.seen == nil {
+			h.seen, h.repaired = map[string]string{}, map[string]string{}
+		}
+		h.seen[stream] = id
+	}
+}
+
+// noteRecord learns of the markers that another process moved, since that may end before it could
+// notice their loss.
+func (h *history) noteRecord(r *record) {
+	if !r.marked && r.targets != "" {
+		h.unmarked.Store(true)
+	}
+	for words := strings.Fields(r.markers); len(words) >= 2; words = words[2:] {
+		h.note(words[0], words[1])
+	}
+}
+
+func (h *history) last(stream string) string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.seen[stream]
+}
+
+// forget is for a record that has gone with all before it, to trimming or to a flush.
+func (h *history) forget(stream, id string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.seen[stream] == id {
+		delete(h.seen, stream)
+	}
+}
+
+func (h *history) all() map[string]string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return maps.Clone(h.seen)
+}
+
+// repair makes up for the loss of a record: any evicted entry may be back, so every cache that has a
+// reader here is evicted. Whoever else finds the same loss returns only once that is queued.
+func (s *store) repair(stream, lost string) {
+	h := &s.history
+	h.mu.Lock()
+	news := compareIDs(lost, h.repaired[stream]) > 0
+	if news {
+		if h.repaired[stream] = lost; compareIDs(h.seen[stream], lost) > 0 {
+			h.repaired[stream] = h.seen[stream]
+		}
+		delete(h.seen, stream)
+		s.queue.add(s.listener.Caches())
+		s.listener.MissedWrites()
+	}
+	h.mu.Unlock()
+	if news {
+		wire.Signal(s.recovered)
+		s.Report.Count(s.life, report.LocalDrop, 1)
+	}
+}
+
+// checkStream looks for the record with the given id, if that is not "".
+func (s *store) checkStream(ctx context.Context, via wire.Sender, stream, id string) error {
+	if id == "" {
+		return nil
+	}
+	newest := goredis.NewXMessageSliceCmd(ctx, "xrevrange", stream, id, "-", "count", 1)
+	if err := via.Do(ctx, stream, newest); err != nil {
+		return err
+	}
+	if found := newest.Val(); len(found) == 0 {
+		s.history.forget(stream, id)
+	} else if found[0].ID != id {
+		s.repair(stream, id)
+	}
+	return nil
+}
+
+// checkHistory is a step of greet.
+func (s *store) checkHistory(ctx context.Context, conn *wire.Conn) error {
+	for stream, id := range s.history.all() {
+		if conn.Has(stream) {
+			if err := s.checkStream(ctx, conn, stream, id); err != nil {
+				return err
+			}
+		}
+	}
+	// A marker must be there before any entry, or a snapshot could have entries and look like a flush.
+	var scripts [][]wire.Op
+	for _, marker := range s.markers() {
+		if conn.Has(marker) && s.history.last(marker) == "" {
+			scripts = append(scripts, []wire.Op{s.markOp(marker)})
+		}
+	}
+	return s.mark(ctx, conn, scripts)
+}
+
+// markers returns one for each master. Behind one address the masters cannot be told apart, so there
+// it returns some that lie evenly over the slots.
+func (s *store) markers() (markers []string) {
+	if s.wire.IsCluster() {
+		return s.wire.Markers()
+	}
+	if s.wire.Sharded() && s.layoutKnown.Load() {
+		for _, tag := range key.SpreadTags() {
+			markers = append(markers, s.Space.Marker(tag))
+		}
+	}
+	return markers
+}
+
+// markOp checks a marker and then moves it, which would hide an earlier loss.
+func (s *store) markOp(marker string) wire.Op {
+	return wire.NewOp(marker, "mark", s.history.last(marker))
+}
+
+// marked takes the reply to a markOp, and returns the marker's new id.
+func (s *store) marked(op wire.Op, reply wire.Reply) string {
+	if reply.Field(1).True() {
+		s.repair(op.Key, op.Args[1].(string))
+	}
+	s.history.note(op.Key, reply.Field(0).Text())
+	return reply.Field(0).Text()
+}
+
+func (s *store) mark(ctx context.Context, via wire.Sender, scripts [][]wire.Op) error {
+	if len(scripts) == 0 {
+		return nil
+	}
+	replies := via.RunScripts(ctx, scripts)
+	for i, reply := range replies {
+		s.marked(scripts[i][0], reply)
+	}
+	return wire.FirstError(replies)
+}
+
+// watchMarkers moves the markers after writes that moved none, and otherwise checks them: behind a
+// proxy, a server can be replaced while our connections stay open.
+func (s *store) watchMarkers() {
+	for moved := time.Now(); wire.Sleep(s.life, markerInterval, nil); {
+		all := s.history.unmarked.Swap(false) || time.Since(moved) > keepAlive
+		if all {
+			moved = time.Now()
+		}
+		var scripts [][]wire.Op
+		for _, marker := range s.markers() {
+			if last := s.history.last(marker); all || last == "" {
+				scripts = append(scripts, []wire.Op{s.markOp(marker)})
+			} else {
+				_ = s.checkStream(s.life, s.wire, marker, last) // a failure shows in the breaker, or in greet
+			}
+		}
+		_ = s.mark(s.life, s.wire, scripts)
+	}
+}

@@ -1,0 +1,92 @@
+package wire
+
+import (
+	"runtime"
+	"slices"
+)
+
+// Each kind of request queues apart, so that a crowd of one kind holds up no other. A free connection
+// goes to the first lane that can use it.
+const (
+	scriptLane = iota
+	readLane
+	largeReadLane
+	laneCount
+)
+
+// Requests share a trip up to about this much, so that it fits in the timeout.
+const (
+	sharedKeys  = 512
+	sharedBytes = 1 << 20
+	// A request with more bytes than this is bulky. Its timeout may be due to its size alone.
+	bulkyBytes = 256 << 10
+)
+
+type lane struct {
+	queue   []*request
+	sending int
+	most    int // trips at a time
+	// repeats says that a request costs nothing more if one for the same entry is in the trip.
+	repeats bool
+}
+
+func newLanes(connections int) [laneCount]lane {
+	return [laneCount]lane{
+		scriptLane:    {most: connections * 3 / 4},
+		readLane:      {most: max(2, runtime.GOMAXPROCS(0)/2)},
+		largeReadLane: {most: 2, repeats: true},
+	}
+}
+
+// ready reports whether the lane would start a trip if it had a connection.
+func (l *lane) ready() bool {
+	for len(l.queue) > 0 && l.queue[0].unwanted {
+		l.queue = l.queue[1:]
+	}
+	return len(l.queue) > 0 && l.sending < l.most
+}
+
+// take returns the requests of the next trip.
+func (l *lane) take() (taken []*request) {
+	l.sending++
+	keys, bytes := 0, 0
+	var left []*request
+	for i, r := range l.queue {
+		full := keys >= sharedKeys || len(taken) > 0 && bytes+r.bytes > sharedBytes
+		if full && !l.repeats {
+			left = l.queue[i:]
+			break
+		}
+		switch {
+		case r.unwanted:
+			continue
+		case l.repeats && slices.ContainsFunc(taken, r.repeats):
+		case full:
+			left = append(left, r)
+			continue
+		default:
+			keys, bytes = keys+r.size, bytes+r.bytes
+		}
+		r.sent, taken = true, append(taken, r)
+	}
+	l.queue = left
+	return taken
+}
+
+// putBack queues requests to be sent once more, ahead of all others. It returns those that may not be.
+func (l *lane) putBack(requests []*request) (failed []*request) {
+	var again []*request
+	for _, r := range requests {
+		if r.resent || r.unwanted {
+			failed = append(failed, r)
+		} else {
+			r.resent, r.sent, again = true, false, append(again, r)
+		}
+	}
+	l.queue = append(again, l.queue...)
+	return failed
+}
+
+func isBulky(requests []*request) bool {
+	return slices.ContainsFunc(requests, func(r *request) bool { return r.bytes > bulkyBytes })
+}

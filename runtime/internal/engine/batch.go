@@ -1,0 +1,45 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/cachegen/cachegen/runtime/internal/key"
+)
+
+// GetMany gives call the values of a batch, with one call of the source for all that are missing.
+// A batch joins no other load and takes no lock.
+func (c *Cache) GetMany(ctx context.Context, call Call, keys []key.Entry) error {
+	r := c.newRead(ctx, call)
+	var answers []answer
+	defer func() { r.finish(keys, answers) }()
+	if r.enclosingCallHolds(keys) {
+		return r.loadOnly(keys).err
+	}
+
+	answers = r.lookup(keys)
+	rest, seen := missing(keys, answers), []answer(nil)
+	for _, a := range answers {
+		if !a.hit() {
+			seen = append(seen, a)
+		}
+	}
+	if len(rest) == 0 {
+		return nil
+	}
+
+	got := r.staleWhileBackingOff(rest, seen)
+	if !got.answered() {
+		got = r.staleIfSourceFailed(rest, seen, r.run((*read).fillUnlocked, rest, seen, nil))
+	}
+	for i, later := 0, got.answers; len(later) > 0; i++ {
+		if !answers[i].hit() {
+			answers[i], later = later[0], later[1:]
+		}
+	}
+	return got.err
+}
+
+// LoadUncached has call ask the source for the elements of a batch that are never cached.
+func (c *Cache) LoadUncached(ctx context.Context, call Call) error {
+	return c.newRead(ctx, call).loadOnly(nil).err
+}

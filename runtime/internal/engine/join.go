@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/cachegen/cachegen/runtime/internal/gate"
+	"github.com/cachegen/cachegen/runtime/internal/key"
+	"github.com/cachegen/cachegen/runtime/internal/report"
+)
+
+// joinOrLead lets the callers in this process share one load of a key.
+func (r *read) joinOrLead(keys []key.Entry, seen []answer) result {
+	if r.distrustsMarks && !r.Shared {
+		// Only the marks could confirm another caller's load.
+		return r.run((*read).lockAndFill, keys, seen, nil)
+	}
+	caller := r.caller()
+	leader := caller
+	if r.Timeout > 0 {
+		leader.Goroutine = "" // the load will have one of its own
+	}
+	for {
+		flight, leads := r.engine.flights.Join(keys[0].Name, r.Fingerprint, leader)
+		if leads {
+			r.flight = &flight.Load
+			return r.run((*read).lockAndFill, keys, seen, func(got result) { r.engine.flights.Finish(flight, got) })
+		}
+
+		stopWaiting, safe := caller.Await(&flight.Load)
+		if !safe {
+			return r.loadOnly(keys)
+		}
+		if r.mode.InLoad || caller.Leads(nil) {
+			flight.Need()
+		}
+		err := r.waitFor(flight.Done)
+		stopWaiting()
+		if got, ended := r.endWait(keys, seen, err); ended {
+			return got
+		}
+		if err != nil {
+			return r.run((*read).fillUnlocked, keys, seen, nil)
+		}
+
+		switch theirs := &flight.Outcome; {
+		case theirs.began != 0 && theirs.err == nil && theirs.content.Kind == 0:
+			return r.run((*read).lockAndFill, keys, seen, nil) // the value cannot be copied
+		case r.mayTake(theirs):
+			if theirs.err == nil {
+				if _, ok := r.call.Accept(&keys[0], theirs.content); !ok {
+					return r.run((*read).lockAndFill, keys, seen, nil)
+				}
+			}
+			r.report.Count(r.ctx, report.Join, 1)
+			return result{began: theirs.began, err: theirs.err}
+		}
+		if seen = r.lookup(keys); seen[0].hit() {
+			return result{answers: seen}
+		}
+	}
+}
+
+// mayTake reports whether another caller's load is new enough for this read. It is if it began
+// after we did, or if a commit that was sent after we began found no write. Otherwise:
+//
+//	leader: reads the old row
+//	writer: updates the row, evicts, and returns
+//	we:     begin, join the leader, and get the old row
+func (r *read) mayTake(theirs *result) bool {
+	return r.began < theirs.began || theirs.err == nil && r.began < theirs.confirmed
+}
+
+// caller says which loads this read is part of.
+func (r *read) caller() gate.Caller {
+	caller := gate.Caller{Inside: r.mode.Flight}
+	// A chain of loads that passes a method with no context can be followed only by its goroutine.
+	if r.engine.hasNoContext.Load() {
+		caller.Goroutine = gate.Goroutine()
+	}
+	return caller
+}
+
+// waitFor waits until done is closed, for as long as the wait option and the context allow.
+func (r *read) waitFor(done <-chan struct{}) error {
+	timer := time.NewTimer(time.Until(r.beganAt.Add(r.Wait)))
+	defer timer.Stop()
+	select {
+	case <-done:
+		return r.ctx.Err()
+	case <-r.ctx.Done():
+		return r.ctx.Err()
+	case <-timer.C:
+		r.report.Count(r.ctx, report.Busy, 1)
+		return gate.ErrBusy
+	}
+}

@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"sync/atomic"
+
+	"github.com/cachegen/cachegen/runtime/internal/backend"
+	"github.com/cachegen/cachegen/runtime/internal/key"
+	"github.com/cachegen/cachegen/runtime/internal/local"
+	"github.com/cachegen/cachegen/runtime/internal/policy"
+	"github.com/cachegen/cachegen/runtime/internal/report"
+)
+
+// Settings are the options that lie over the directives.
+type Settings struct {
+	Defaults  policy.Lifetimes
+	Overrides map[string]policy.Lifetimes // by cache
+}
+
+// Cache is one reader's use of the engine.
+type Cache struct {
+	// Head starts each of its keys.
+	Head   string
+	Report *report.Cache
+
+	engine   *Engine
+	reader   Reader
+	all      key.Target
+	home     backend.Backend // where its entries live
+	schedule backend.Schedule
+	// settings is replaced whole, and a call loads it once, so no call sees half of a change.
+	settings atomic.Pointer[settings]
+}
+
+// settings are a reader's directive and the manager's options, resolved.
+type settings struct {
+	backend.Cache
+	// table is where a local hit looks. It is nil if the process keeps nothing.
+	table *local.Table
+}
+
+// configure resolves the reader's directive under the options. After an error the cache must not be used.
+func (c *Cache) configure(space key.Space, options Settings) error {
+	r := &c.reader
+	resolved, err := r.Policy.Resolve(options.Defaults, options.Overrides[r.Policy.Name])
+	s := &settings{Cache: backend.Cache{Policy: resolved, Space: space, Fingerprint: r.Fingerprint, Job: r.Job}}
+	if !s.Shared || s.Local > 0 {
+		s.table = c.engine.tier.Table(&s.Policy, s.Fingerprint)
+	}
+	c.settings.Store(s)
+	return err
+}
+
+// copies returns the table of the cache's copies of entries in Redis, or nil if it keeps none.
+func (s *settings) copies() *local.Table {
+	if !s.Shared {
+		return nil
+	}
+	return s.table
+}
+
+// Off reports whether reads must call straight through.
+func (c *Cache) Off() bool { return c.settings.Load().Disabled || c.engine.closed.Load() }
+
+// Shared reports whether the cache's entries live in Redis.
+func (c *Cache) Shared() bool { return c.reader.Policy.Shared }
+
+// Space returns where the cache's names live.
+func (c *Cache) Space() key.Space { return c.settings.Load().Space }
+
+// Entry returns the entry that k spells, with no tags yet.
+func (c *Cache) Entry(k *key.Builder) key.Entry {
+	return c.Space().NewEntry(c.reader.Policy.Name, c.all, k)
+}

@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/cachegen/cachegen/runtime/internal/gate"
+	"github.com/cachegen/cachegen/runtime/internal/key"
+	"github.com/cachegen/cachegen/runtime/internal/policy"
+	"github.com/cachegen/cachegen/runtime/internal/report"
+)
+
+var errZeroScope = errors.New("a write has a zero scope, so it evicts in every scope")
+
+// Context returns the context of the call.
+func (w *Write) Context() context.Context { return w.ctx }
+
+// In changes the space of the targets that are named next.
+func (w *Write) In(space key.Space) { w.space = space }
+
+// Report returns the counters of a cache, or those of the manager for "".
+func (w *Write) Report(name string) *report.Cache {
+	if name == "" {
+		return w.engine.reporter.Manager
+	}
+	return w.engine.reporter.Cache(name)
+}
+
+// Spell runs a directive's key expression. The caller frees the builder, which is nil on an error.
+func Spell(head string, spell func(*key.Builder)) (*key.Builder, error) {
+	k := key.Start(head)
+	var panicked error
+	if spell != nil {
+		panicked = report.Guard("a key expression", func() { spell(k) })
+	}
+	if err := cmp.Or(panicked, k.Err()); err != nil {
+		k.Free()
+		return nil, err
+	}
+	return k, nil
+}
+
+// Entry names the entry that k spells, and returns its key. With a zero scope it names the whole
+// cache instead, and returns "".
+func (w *Write) Entry(name string, k *key.Builder) string {
+	all := w.space.All(name, "")
+	if k.ZeroScope() {
+		w.Report(name).Error(w.ctx, report.Fault, errZeroScope)
+		w.add(name, all)
+		return ""
+	}
+	entryKey := k.Key()
+	w.add(name, key.Target{Name: entryKey, Parent: all.Name})
+	return entryKey
+}
+
+func (w *Write) add(name string, target key.Target) {
+	if !w.targets[target] {
+		w.targets[target] = true
+		w.Report(name).Count(w.ctx, report.Evict, 1)
+	}
+}
+
+// Key names one entry, as Entry does.
+func (w *Write) Key(name string, spell func(*key.Builder)) (entryKey string, err error) {
+	k, err := Spell(w.space.Head(name), spell)
+	if err != nil {
+		return "", err
+	}
+	defer k.Free()
+	return w.Entry(name, k), nil
+}
+
+// All names a cache, or the scope of it that spell gives.
+func (w *Write) All(name string, spell func(*key.Builder)) error {
+	k, err := Spell("", spell)
+	if err != nil {
+		return err
+	}
+	defer k.Free()
+	if k.ZeroScope() {
+		w.Entry(name, k)
+	} else {
+		w.add(name, w.space.All(name, k.Scope()))
+	}
+	return nil
+}
+
+// Tag names a tag.
+func (w *Write) Tag(kind string, spell func(*key.Builder)) error {
+	k, err := Spell(w.space.TagHead(kind), spell)
+	if err != nil {
+		return err
+	}
+	defer k.Free()
+	all := w.space.Kind(kind)
+	if k.ZeroScope() {
+		w.Report("").Error(w.ctx, report.Fault, errZeroScope)
+		w.add("", all)
+	} else {
+		w.add("", key.Target{Name: k.Key(), Parent: all.Name})
+	}
+	return nil
+}
+
+// Lock names an entry that is locked and evicted before the call.
+func (w *Write) Lock(name string, wait time.Duration, spell func(*key.Builder)) error {
+	entryKey, err := w.Key(name, spell)
+	if entryKey != "" {
+		if w.wanted == nil {
+			w.wanted = map[string]gate.Request{}
+		}
+		w.wanted[entryKey] = gate.Request{Key: entryKey, Deadline: time.Now().Add(policy.RWLock.Wait(wait)), Report: w.Report(name)}
+	}
+	return err
+}
+
+// Succeeded reports whether the call returned no error.
+func (w *Write) Succeeded() bool { return w.succeeded }
