@@ -14,9 +14,9 @@ var seeds = flag.Int("seeds", 25, "how many random packages to generate")
 
 // Each of these names is also wanted by the output, an import, the language or Go itself.
 var (
-	awkwardParams  = strings.Fields("a args c cache caches context ctx decor err error failure id it k len m method model new next nil opts outcome p result result2 src string time w bool any true User T v1 größe 名前 ID")
-	awkwardMethods = strings.Fields("Get get Next src caches Type Func Range declare Write String2 Größe 取得 Repo GetArgs")
-	awkwardGlobals = strings.Fields("cache decor cachedRepo repoCaches declareRepo repoGetArgs src caches p w k args ctx result err new min stdcontext runtimecache m next")
+	awkwardParams  = strings.Fields("a args tx store callback cached zero txCtx c cache caches context ctx decor err error failure id it k len m method model new next nil opts outcome p result result2 src string time w bool any true User T v1 größe 名前 ID")
+	awkwardMethods = strings.Fields("Get get m opts name Next src caches Type Func Range declare Write String2 Größe 取得 Repo GetArgs")
+	awkwardGlobals = strings.Fields("cache decor slices cachedRepo repoCaches declareRepo repoGetArgs src caches p w k args ctx result err new min stdcontext runtimecache m next")
 
 	keyTypes   = []string{"int", "string", "time.Time", "*User", "[]model.ID", "other.ID", "any", "map[string]int", "struct{ id int }", "[2]byte"}
 	valueTypes = append([]string{"[]*User", "*model.Row", "map[other.ID]time.Duration"}, keyTypes...)
@@ -57,7 +57,12 @@ func main() {}
 		for i, method := range rapid.SliceOfNDistinct(rapid.SampledFrom(awkwardMethods), 2, 6, rapid.ID).Draw(t, "methods") {
 			src += d.method(fmt.Sprint(name, i), method)
 		}
-		src += "}\n"
+		self := name
+		if param, _, generic := strings.Cut(typeParams, " "); generic {
+			self += param + "]"
+		}
+		names := rapid.SliceOfNDistinct(rapid.SampledFrom(awkwardParams), 2, 2, rapid.ID).Draw(t, "transaction")
+		src += fmt.Sprintf("\t//cache:tx\n\tInTx(%s context.Context, %s func(context.Context, %s) (*User, error)) error\n}\n", names[0], names[1], self)
 	}
 	return src
 }

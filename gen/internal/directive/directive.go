@@ -26,6 +26,7 @@ const (
 	Cacheable Verb = "cacheable"
 	Put       Verb = "put"
 	Evict     Verb = "evict"
+	Tx        Verb = "tx"
 	None      Verb = "none"
 	Allow     Verb = "allow"
 )

@@ -39,12 +39,12 @@ type Method struct {
 	Field     *ast.Field
 	Cacheable *Directive
 	Writes    []*Directive
-	None      *Directive
+	Tx, None  *Directive
 	Allowed   []diag.Name
 }
 
 // Acts reports whether the method has a directive that gives its decorator something to do.
-func (m *Method) Acts() bool { return m.Cacheable != nil || len(m.Writes) > 0 }
+func (m *Method) Acts() bool { return m.Cacheable != nil || len(m.Writes) > 0 || m.Tx != nil }
 
 // Contains reports whether pos is in the method or its comments.
 func (m *Method) Contains(pos token.Pos) bool {
@@ -172,6 +172,8 @@ func (f *File) attach(d *Directive, at place) (problem string) {
 	case d.Verb == Allow:
 		at.method.Allowed = append(at.method.Allowed, d.Allowed)
 		return ""
+	case d.Verb == Tx:
+		at.method.Tx = d
 	case d.Verb == None:
 		at.method.None = d
 	case d.Verb != Cacheable:

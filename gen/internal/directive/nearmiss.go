@@ -24,7 +24,7 @@ var (
 	verbs = []string{string(Cacheable), string(Put), string(Evict), string(Config), string(Import)}
 	// laterVerbs came after the first release, in which a comment that resembles one was prose.
 	// They are short, common words, so only their exact spelling counts.
-	laterVerbs = []string{string(None), string(Allow)}
+	laterVerbs = []string{string(Tx), string(None), string(Allow)}
 	// laterRest matches what follows one of them in a directive.
 	laterRest = regexp.MustCompile(`^([\s\pZ]+[a-z-]+)?[\s\pZ]*($|\*/|//)`)
 )

@@ -62,6 +62,7 @@ const configOptions = "name scope ttl jitter local remote null notfound notfound
 
 var optionsOf = map[Verb][]string{
 	Import:    nil,
+	Tx:        nil,
 	None:      nil,
 	Allow:     nil,
 	Config:    strings.Fields(configOptions + " strict"),

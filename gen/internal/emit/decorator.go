@@ -20,6 +20,9 @@ type decorator struct {
 
 	// readers has the interface's own readers, and then those of other interfaces that its puts store as.
 	readers []*reader
+
+	tx      txFields
+	partial map[*model.TxStore]partialStore
 }
 
 func newDecorator(f *file, iface *model.Interface, top model.Names) *decorator {
@@ -33,6 +36,7 @@ func newDecorator(f *file, iface *model.Interface, top model.Names) *decorator {
 		structName: top.Take("cached" + upper), cachesName: top.Take(lower + "Caches"), declareName: top.Take("declare" + upper),
 		srcField: members.Take("src"), cachesField: members.Take("caches"),
 	}
+	d.nameTransactions(members, top)
 	fields := model.Names{}
 	add := func(r *model.Reader, name string) {
 		d.readers = append(d.readers, newReader(d, r, fields.Take(model.LowerFirst(name)), lower+model.UpperFirst(name), top))
@@ -97,9 +101,12 @@ func (d *decorator) print(out *code) {
 	if d.Embed {
 		out.line("%s // for the methods that this package cannot declare\n", d.self())
 	}
-	out.line("%s %s\n%s *%s\n}", d.srcField, d.sourceType(), d.cachesField, d.instance(d.cachesName))
+	out.line("%s %s\n%s *%s", d.srcField, d.sourceType(), d.cachesField, d.instance(d.cachesName))
+	d.printTxFields(out)
+	out.line("}")
 	for _, m := range d.Methods {
 		out.line("\n%s", d.method(m))
+		d.printPartialStores(out, m)
 	}
 	var fields []string
 	for _, r := range d.readers {
@@ -132,7 +139,7 @@ func (d *decorator) constructor() string {
 	var body code
 	body.line("%s := %s(%s)", list(src, caches, err), d.decor(bind), list(m, next, name, opts, d.instance(d.declareName)))
 	body.line("if %s != nil {\nreturn nil, %[1]s\n}", err)
-	body.line("return &%s{%s}, nil", d.instance(d.structName), list(embedded, fieldMark+d.srcField+": "+src, fieldMark+d.cachesField+": "+caches))
+	body.line("return &%s{%s}, nil", d.instance(d.structName), list(embedded, fieldMark+d.srcField+": "+src, fieldMark+d.cachesField+": "+caches, d.txValues(m, name, opts)))
 	params := list(next+" "+d.self(), m+" *"+d.runtime("cache", "Manager"), nameParam, opts+" ..."+d.runtime("cache", "DecoratorOption"))
 	return doc + l.function(fmt.Sprintf("func %s(%s) (%s, error)", d.generic(d.Constructor), params, d.self()), body.String(), d.TypeParams)
 }
@@ -176,14 +183,17 @@ func (d *decorator) method(m *model.Method) string {
 	}
 	receiver := c.locals.declare("c")
 	c.src, c.caches = receiver+"."+d.srcField, receiver+"."+d.cachesField
-	if c.ctx == "" && (m.Reader != nil || len(m.Writes) > 0) {
+	if c.ctx == "" && (m.Reader != nil || len(m.Writes) > 0 || m.Tx != nil) {
 		c.ctx = d.standard("context", "Background()")
 	}
 	var results []string
 	for v := range m.Signature.Results().Variables() {
 		results = append(results, d.typ(v.Type()))
 	}
-	var body string
+	var begin, body string
+	if m.Tx != nil {
+		begin = c.begin(receiver)
+	}
 	switch {
 	case m.Reader != nil:
 		body = d.reader(m.Reader).get(c)
@@ -195,7 +205,7 @@ func (d *decorator) method(m *model.Method) string {
 		body = c.next()
 	}
 	signature := fmt.Sprintf("func (%s *%s) %s(%s) (%s)", receiver, d.instance(d.structName), m.Name, list(params...), list(results...))
-	return c.locals.function(signature, body+"\n", d.TypeParams)
+	return c.locals.function(signature, begin+body+"\n", d.TypeParams)
 }
 
 // call is a function of the output that calls a method of the source: the decorator's method, or a load.

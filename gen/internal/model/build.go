@@ -87,6 +87,7 @@ func (b *builder) check() {
 	if len(b.pkg.Interfaces) > 0 {
 		b.checkPredeclared()
 	}
+	b.buildTransactions()
 	b.resolveShares()
 	b.checkConflicts()
 	for _, w := range b.writes {
@@ -173,11 +174,15 @@ func (b *builder) buildInterface(file *load.File, decl *directive.Type, pkg *typ
 	return iface
 }
 
-func (b *builder) nameConstructor(iface *Interface, decl *directive.Type, taken map[string]string) {
-	iface.Constructor = "newCached" + UpperFirst(iface.Name)
-	if token.IsExported(iface.Name) {
-		iface.Constructor = "NewCached" + iface.Name
+func constructorOf(iface string) string {
+	if token.IsExported(iface) {
+		return "NewCached" + iface
 	}
+	return "newCached" + UpperFirst(iface)
+}
+
+func (b *builder) nameConstructor(iface *Interface, decl *directive.Type, taken map[string]string) {
+	iface.Constructor = constructorOf(iface.Name)
 	if pos, ok := b.unit.Declared[iface.Constructor]; ok {
 		b.errorf(pos, iface.Name, "%s is the name of the generated constructor; rename or remove this declaration", iface.Constructor)
 	}

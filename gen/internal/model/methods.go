@@ -201,6 +201,9 @@ func (b *builder) annotate(m *Method, decls []*declaration) {
 				b.buildWrite(b.newSite(m, d), w)
 			}
 		}
+		if d.method.Tx != nil && m.Tx == nil {
+			m.Tx = &Tx{directive: d.method.Tx, site: b.newSite(m, d)}
+		}
 		switch {
 		case d.method.Cacheable == nil || seen:
 		case isOverridden(d.method, decls):

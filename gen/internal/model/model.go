@@ -55,6 +55,7 @@ type Method struct {
 
 	Reader *Reader
 	Writes []*Write
+	Tx     *Tx
 
 	// pos is the method's own if this package declares it, and else the interface's.
 	pos token.Pos
@@ -161,6 +162,29 @@ type Batch struct {
 	Elem  types.Type
 	// Match is nil if the result is a map.
 	Match *Expr
+}
+
+// Tx describes a method that runs a callback in a transaction.
+type Tx struct {
+	// Param is the index of the callback.
+	Param    int
+	Callback *types.Signature
+	// Contexts are the indexes of the callback's parameters that are contexts.
+	Contexts []int
+	Stores   []*TxStore
+
+	directive *directive.Directive
+	site      site
+}
+
+// TxStore is a parameter of a transaction's callback that gets a decorator.
+type TxStore struct {
+	Param int
+	// Constructor, in Package, makes the decorator. It is empty for the method's own interface.
+	Constructor string
+	Package     *types.Package
+	// Partial says that the store has only some of the methods of the method's own interface.
+	Partial bool
 }
 
 // Tag is kind(parts).
