@@ -29,7 +29,7 @@ func (c *Cache) GetMany(ctx context.Context, call Call, keys []key.Entry) error 
 
 	got := r.staleWhileBackingOff(rest, seen)
 	if !got.answered() {
-		got = r.staleIfSourceFailed(rest, seen, r.run((*read).fillUnlocked, rest, seen, nil))
+		got = r.staleIfSourceFailed(rest, seen, r.missMany(rest, seen))
 	}
 	for i, later := 0, got.answers; len(later) > 0; i++ {
 		if !answers[i].hit() {
@@ -37,6 +37,14 @@ func (c *Cache) GetMany(ctx context.Context, call Call, keys []key.Entry) error 
 		}
 	}
 	return got.err
+}
+
+func (r *read) missMany(keys []key.Entry, seen []answer) result {
+	defer r.leaveGate(result{})
+	if got, ended := r.waitForRoom(keys, seen); ended {
+		return got
+	}
+	return r.run((*read).fill, keys, seen)
 }
 
 // LoadUncached has call ask the source for the elements of a batch that are never cached.

@@ -1,7 +1,7 @@
 // Package engine is what a manager does, with one file for each use: get, batch, force, put, evict,
 // reload, schedule and tx. It works on keys and encoded values, which package decor makes.
 //
-// Start with get.go. The steps that all reads share are in lookup.go and load.go.
+// Start with get.go. The steps that all reads share are in lookup.go, gate.go and load.go.
 package engine
 
 import (

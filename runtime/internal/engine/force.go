@@ -12,42 +12,29 @@ import (
 func (c *Cache) Force(ctx context.Context, call Call, keys []key.Entry) error {
 	r := c.newRead(ctx, call)
 	defer r.finish(keys, nil)
-	switch {
-	case r.enclosingCallHolds(keys):
+	if r.enclosingCallHolds(keys) {
 		return r.loadOnly(keys).err
-	case r.Sync != policy.RWLock:
-		return r.run((*read).replace, keys, nil, nil).err
-	case c.reader.Batch:
-		return r.run((*read).fillUnlocked, keys, nil, nil).err
-	default:
-		return r.run((*read).lockAndReplace, keys, nil, nil).err
 	}
-}
 
-func (r *read) lockAndReplace(keys []key.Entry, _ []answer) result {
-	lock, err := r.takeLock(keys[0].Name, nil)
-	if got, ended := r.endWait(keys, nil, err); ended {
-		return got
+	defer r.leaveGate(result{})
+	if r.Sync == policy.RWLock && !c.reader.Batch {
+		if got, ended := r.takeLock(keys, nil); ended {
+			return got.err
+		}
 	}
-	if lock == nil {
-		return r.fillUnlocked(keys, nil)
+	if got, ended := r.waitForRoom(keys, nil); ended {
+		return got.err
 	}
-	defer lock.Release()
-	r.lock = lock
-	return r.replace(keys, nil)
+	return r.run((*read).replace, keys, nil).err
 }
 
 // replace is fill for entries that may be there.
 func (r *read) replace(keys []key.Entry, _ []answer) result {
-	leave, err := r.waitForRoom()
-	if got, ended := r.endWait(keys, nil, err); ended {
-		return got
+	if !r.mayStore() {
+		return r.loadOnly(keys)
 	}
-	defer leave()
-
 	claims := r.claim(keys, backend.Replace)
 	got, values := r.load(claims)
-	leave()
 	r.noteFailures(claims, got.err)
 
 	sent := r.commit(values)

@@ -5,14 +5,16 @@ import (
 
 	"github.com/cachegen/cachegen/runtime/internal/gate"
 	"github.com/cachegen/cachegen/runtime/internal/key"
+	"github.com/cachegen/cachegen/runtime/internal/policy"
 	"github.com/cachegen/cachegen/runtime/internal/report"
 )
 
-// joinOrLead lets the callers in this process share one load of a key.
-func (r *read) joinOrLead(keys []key.Entry, seen []answer) result {
-	if r.distrustsMarks && !r.Shared {
-		// Only the marks could confirm another caller's load.
-		return r.run((*read).lockAndFill, keys, seen, nil)
+// joinOrLead lets the callers in this process share one load of a key. Unless the read has ended,
+// it is to load: as the leader of a flight, or by itself.
+func (r *read) joinOrLead(keys []key.Entry, seen []answer) (got result, ended bool) {
+	// In the process, only the marks could confirm another caller's load.
+	if r.Sync == policy.None || r.distrustsMarks && !r.Shared {
+		return result{}, false
 	}
 	caller := r.caller()
 	leader := caller
@@ -22,40 +24,37 @@ func (r *read) joinOrLead(keys []key.Entry, seen []answer) result {
 	for {
 		flight, leads := r.engine.flights.Join(keys[0].Name, r.Fingerprint, leader)
 		if leads {
-			r.flight = &flight.Load
-			return r.run((*read).lockAndFill, keys, seen, func(got result) { r.engine.flights.Finish(flight, got) })
+			r.flight = flight
+			return result{}, false
 		}
 
 		stopWaiting, safe := caller.Await(&flight.Load)
 		if !safe {
-			return r.loadOnly(keys)
+			return r.loadOnly(keys), true
 		}
 		if r.mode.InLoad || caller.Leads(nil) {
 			flight.Need()
 		}
 		err := r.waitFor(flight.Done)
-		stopWaiting()
-		if got, ended := r.endWait(keys, seen, err); ended {
-			return got
-		}
-		if err != nil {
-			return r.run((*read).fillUnlocked, keys, seen, nil)
+		if stopWaiting(); err != nil {
+			r.alone = true
+			return r.endWait(keys, seen, err)
 		}
 
 		switch theirs := &flight.Outcome; {
 		case theirs.began != 0 && theirs.err == nil && theirs.content.Kind == 0:
-			return r.run((*read).lockAndFill, keys, seen, nil) // the value cannot be copied
+			return result{}, false // the value cannot be copied, so each caller loads its own
 		case r.mayTake(theirs):
 			if theirs.err == nil {
 				if _, ok := r.call.Accept(&keys[0], theirs.content); !ok {
-					return r.run((*read).lockAndFill, keys, seen, nil)
+					return result{}, false
 				}
 			}
 			r.report.Count(r.ctx, report.Join, 1)
-			return result{began: theirs.began, err: theirs.err}
+			return result{began: theirs.began, err: theirs.err}, true
 		}
-		if seen = r.lookup(keys); seen[0].hit() {
-			return result{answers: seen}
+		if again := r.lookup(keys); again[0].hit() {
+			return result{answers: again}, true
 		}
 	}
 }

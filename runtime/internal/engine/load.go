@@ -97,7 +97,7 @@ func (r *read) loadOnly(keys []key.Entry) result {
 func (r *read) sourceMode() mode.Mode {
 	m := *r.mode
 	if m.InLoad = true; r.flight != nil {
-		m.Flight = r.flight
+		m.Flight = &r.flight.Load
 	}
 	return m
 }
@@ -107,6 +107,7 @@ func (r *read) callSource(keys []key.Entry, m mode.Mode) (got result, results []
 	got.began = r.engine.tick()
 	began := r.engine.tier.Now()
 	defer func() {
+		r.leaveRoom()
 		r.report.Report(r.ctx, report.Event{Kind: report.Load, Count: 1, Duration: r.engine.tier.Now() - began})
 		if sourceFailed(got.err) {
 			r.report.Error(r.ctx, report.LoadError, got.err)

@@ -117,11 +117,10 @@ func (r *read) reloadUnderLease(saved Copy, entries []backend.Scheduled) {
 
 // reload is fill for entries that are due. It is no read of them, and brings back none that has gone.
 func (r *read) reload(keys []key.Entry, scheduled map[string]backend.Scheduled) (got result) {
-	leave, err := r.waitForRoom()
-	if err != nil {
+	defer r.leaveRoom()
+	if err := r.enterRoom(); err != nil {
 		return result{err: err}
 	}
-	defer leave()
 
 	all := r.claim(keys, backend.Reload)
 	claims := all.only(func(i int) bool { return all.found[i].Age == entry.Due || all.found[i].Age == entry.Stale })
@@ -129,7 +128,6 @@ func (r *read) reload(keys []key.Entry, scheduled map[string]backend.Scheduled) 
 	if len(claims.keys) > 0 {
 		got, values = r.load(claims)
 	}
-	leave()
 	if !sourceFailed(got.err) {
 		got.err = r.ctx.Err()
 	}

@@ -10,26 +10,20 @@ import (
 	"github.com/cachegen/cachegen/runtime/internal/report"
 )
 
-// A filler is fill, or one of its forms.
+// A filler is fill, or one of its kin.
 type filler func(r *read, keys []key.Entry, seen []answer) result
 
-// run runs fill: on the caller's goroutine or, if the cache has a timeout, apart from the caller.
-//
-// share, if not nil, is told once what other callers may have of it. That is nothing after a panic,
-// a Goexit or the end of the caller's context, so that one of them takes over.
-func (r *read) run(fill filler, keys []key.Entry, seen []answer, share func(result)) result {
+// run runs fill, and then leaves the gate. If the cache has a timeout, that happens apart from the caller.
+func (r *read) run(fill filler, keys []key.Entry, seen []answer) result {
 	if r.Timeout > 0 {
-		if saved := r.call.Copy(keys); saved != nil {
-			return r.await(r.detach(fill, saved, seen, share), keys, seen)
+		if load := r.detach(fill, keys, seen); load != nil {
+			return r.await(load, keys, seen)
 		}
 	}
-	var shared result
-	if share != nil {
-		defer func() { share(shared) }()
-	}
 	got := fill(r, keys, seen)
-	if got.began != 0 && r.ctx.Err() == nil {
-		shared = got
+	// After a panic, or the end of our context, those who joined get nothing, and one of them takes over.
+	if r.ctx.Err() == nil {
+		r.leaveGate(got)
 	}
 	return got
 }
@@ -45,48 +39,57 @@ type detachedLoad struct {
 	panicked *report.Panic
 }
 
-func (r *read) detach(fill filler, saved Copy, seen []answer, share func(result)) *detachedLoad {
+// detach starts fill, and hands it the read's pass. It returns nil if the arguments cannot be copied.
+func (r *read) detach(fill filler, keys []key.Entry, seen []answer) *detachedLoad {
+	saved := r.call.Copy(keys)
+	if saved == nil {
+		return nil
+	}
 	apart, load := *r, &detachedLoad{done: make(chan struct{})}
-	apart.detached = true
 	apart.ctx, load.cancel = context.WithTimeout(context.WithoutCancel(r.ctx), r.Timeout)
+	var err error
+	if apart.call, keys, err = saved(apart.ctx); err != nil {
+		load.cancel()
+		r.report.Error(r.ctx, report.Fault, err)
+		return nil
+	}
+	apart.detached, r.pass = true, pass{}
+
+	ctx, flight := apart.ctx, apart.flight
 	var once sync.Once
 	end := func(got result, call Call, panicked *report.Panic) {
 		once.Do(func() {
 			load.got, load.call, load.panicked = got, call, panicked
-			if err := apart.ctx.Err(); share != nil {
-				// An answer after the timeout may have been cut short, and Close is no failure of the source.
-				if got.began == 0 || err != nil && got.err == nil || errors.Is(err, context.Canceled) {
-					got = result{}
-				}
-				share(got)
+			// An answer after the timeout may have been cut short, and Close is no failure of the source.
+			if ctx.Err() != nil && got.err == nil || errors.Is(ctx.Err(), context.Canceled) {
+				got = result{}
+			}
+			if flight != nil {
+				r.engine.flights.Finish(flight, got)
 			}
 			close(load.done)
 		})
 	}
 	// A source that ignores its context holds up nobody past the timeout.
 	began := r.engine.tick()
-	stop := context.AfterFunc(apart.ctx, func() { end(result{began: began, err: apart.ctx.Err()}, nil, nil) })
+	stop := context.AfterFunc(ctx, func() { end(result{began: began, err: ctx.Err()}, nil, nil) })
 
 	go func() {
-		defer load.cancel()
-		defer stop()
-		returned := false
+		var got result
+		var returned Call
 		defer func() {
-			if !returned { // a panic, or a Goexit
-				panicked := &report.Panic{In: "the load", Value: recover()}
-				r.report.Error(apart.ctx, report.Fault, panicked)
-				end(result{}, nil, panicked)
+			var panicked *report.Panic
+			if returned == nil { // a panic, or a Goexit
+				panicked = &report.Panic{In: "the load", Value: recover()}
+				r.report.Error(ctx, report.Fault, panicked)
 			}
+			apart.flight = nil // end finishes it
+			apart.leaveGate(result{})
+			end(got, returned, panicked)
+			stop()
+			load.cancel()
 		}()
-		call, keys, err := saved(apart.ctx)
-		if err != nil {
-			r.report.Error(apart.ctx, report.Fault, err)
-			end(result{}, nil, nil)
-		} else {
-			apart.call = call
-			end(fill(&apart, keys, seen), call, nil)
-		}
-		returned = true
+		got, returned = fill(&apart, keys, seen), apart.call
 	}()
 	return load
 }
@@ -119,7 +122,7 @@ func (r *read) await(load *detachedLoad, keys []key.Entry, seen []answer) result
 	case load.call != nil:
 		r.call.Adopt(load.call)
 	case load.got.err == nil || r.cache.reader.NoError:
-		return r.loadOnly(keys) // the copy gave no answer
+		return r.loadOnly(keys) // there is no answer, and no error that the method could return
 	}
 	return load.got
 }

@@ -1,0 +1,123 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/cachegen/cachegen/runtime/internal/gate"
+	"github.com/cachegen/cachegen/runtime/internal/key"
+	"github.com/cachegen/cachegen/runtime/internal/mode"
+	"github.com/cachegen/cachegen/runtime/internal/policy"
+	"github.com/cachegen/cachegen/runtime/internal/report"
+)
+
+// A pass is what a read holds of the gate. Each part is zero unless it has that.
+type pass struct {
+	flight *gate.Flight[result] // the one that it leads
+	lock   *mode.Lock
+	room   []gate.Limit
+}
+
+// leaveGate gives up the read's pass. shared is for those who joined its flight, and its zero value
+// has them try again.
+func (r *read) leaveGate(shared result) {
+	r.leaveRoom()
+	if r.lock != nil {
+		r.lock.Release()
+	}
+	if r.flight != nil {
+		r.engine.flights.Finish(r.flight, shared)
+	}
+	r.pass = pass{}
+}
+
+// takeLock takes the key's lock, if the cache has locks. With no Redis, a flight is lock enough among
+// readers. While it waits, the entry may appear: that ends the read, unless seen is nil.
+func (r *read) takeLock(keys []key.Entry, seen []answer) (got result, ended bool) {
+	if locks := r.Sync == policy.RWLock || r.Sync == policy.Lock && r.Shared; !locks || r.alone {
+		return result{}, false
+	}
+	var again []answer
+	request := gate.Request{Key: keys[0].Name, Deadline: r.beganAt.Add(r.Wait), Report: r.report}
+	if seen != nil {
+		request.Unneeded = func() bool {
+			again = r.lookup(keys)
+			return again[0].hit()
+		}
+	}
+	release, err := r.engine.locks.Acquire(r.ctx, request)
+	switch {
+	case err != nil:
+		return r.endWait(keys, seen, err)
+	case release == nil:
+		return result{answers: again}, true
+	}
+	r.lock = mode.NewLock(release)
+	return result{}, false
+}
+
+// mayStore is false under rwlock for a read without the lock, since a writer may have that.
+func (r *read) mayStore() bool { return r.Sync != policy.RWLock || r.lock != nil }
+
+// waitForRoom waits until one more load fits under MaxLoads.
+func (r *read) waitForRoom(keys []key.Entry, seen []answer) (got result, ended bool) {
+	if err := r.enterRoom(); err != nil {
+		return r.endWait(keys, seen, err)
+	}
+	return result{}, false
+}
+
+// enterRoom takes room under the cache's cap and the manager's. A load inside a load does not: the
+// outer one has room, and cannot end without it.
+func (r *read) enterRoom() error {
+	limits := [...]gate.Limit{r.engine.limits[r.Name], r.engine.limit}
+	if limits[0] == nil && limits[1] == nil {
+		return nil
+	}
+	var led *gate.Load
+	if r.flight != nil {
+		led = &r.flight.Load
+	}
+	if r.mode.InLoad || r.caller().Leads(led) {
+		return nil
+	}
+	for _, limit := range limits {
+		entered, err := limit.Enter(r.ctx, r.beganAt.Add(r.WaitForRoom()), led)
+		if errors.Is(err, gate.ErrBusy) {
+			r.report.Count(r.ctx, report.Busy, 1)
+		}
+		if err != nil {
+			r.leaveRoom()
+			return err
+		}
+		if entered {
+			r.room = append(r.room, limit)
+		}
+	}
+	return nil
+}
+
+func (r *read) leaveRoom() {
+	for _, limit := range r.room {
+		limit.Leave()
+	}
+	r.room = nil
+}
+
+// endWait decides what follows a wait that ended in err. A wait that ran out is answered with a
+// stale value, if there is one. Otherwise the read ends with the error, where the method may return
+// that. If it is not ended, it goes on to load.
+func (r *read) endWait(keys []key.Entry, seen []answer, err error) (got result, ended bool) {
+	if err == nil {
+		return result{}, false
+	}
+	if errors.Is(err, gate.ErrBusy) || errors.Is(err, context.DeadlineExceeded) {
+		if got = r.stale(keys, seen, err); got.answered() {
+			return got, true
+		}
+	}
+	if !r.cache.reader.NoError && (r.BusyFail || errors.Is(err, r.ctx.Err())) {
+		return result{err: err}, true
+	}
+	return result{}, false
+}
