@@ -70,6 +70,9 @@ func (f *File) Constraint() constraint.Expr {
 	return all
 }
 
+// IsPlatform reports whether a build tag is a system or an architecture.
+func IsPlatform(tag string) bool { return len(platformTags("x_"+tag+".go")) > 0 }
+
 // platformTags returns the system and architecture that end a file's name. It asks go/build,
 // which keeps its lists of them private.
 func platformTags(name string) []string {

@@ -8,7 +8,6 @@ import (
 	"go/scanner"
 	"go/token"
 	"go/types"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -97,7 +96,7 @@ func (p *Program) readPackage(l *listed) (*Package, error) {
 	worthParsing := false
 	for _, name := range slices.Compact(names) {
 		path := filepath.Join(l.Dir, name)
-		src, err := os.ReadFile(path)
+		src, err := p.readFile(path)
 		if err != nil {
 			return nil, err
 		}

@@ -153,7 +153,7 @@ func (p *Program) Sources(pkgPath string, names ...string) ([]*File, error) {
 			files = append(files, f.(*File))
 			continue
 		}
-		src, err := os.ReadFile(path)
+		src, err := p.readFile(path)
 		if err != nil {
 			return nil, err
 		}
