@@ -19,7 +19,7 @@ type User struct {
 
 // UserRepo is the interface that cachegen decorates.
 //
-//cache:config name=users ttl=10m notfound=ErrNotFound
+//cache:config name=user ttl=10m notfound=ErrNotFound
 type UserRepo interface {
 	//cache:cacheable
 	Get(ctx context.Context, id int64) (*User, error)

@@ -52,7 +52,7 @@ func (c *cachedUserRepo) Delete(ctx context.Context, id int64) error {
 		Call: func(ctx context.Context) error { return c.src.Next.Delete(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
 			// evict key=id
-			w.Evict("users", func(k *decor.Key) { decor.Part(k, id) })
+			w.Evict("user", func(k *decor.Key) { decor.Part(k, id) })
 		},
 	})
 }
@@ -65,9 +65,9 @@ func declareUserRepo(p *decor.Plan) *userRepoCaches {
 	caches := &userRepoCaches{}
 
 	// cacheable
-	users := decor.Cache{Name: "users", Layout: "$1", Parts: []any{nil}, TTL: 10 * time.Minute}
+	user := decor.Cache{Name: "user", Layout: "$1", Parts: []any{nil}, TTL: 10 * time.Minute}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: users, Method: "UserRepo.Get",
+		Cache: user, Method: "UserRepo.Get",
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return ErrNotFound },
 	}, func(ctx context.Context, src *decor.Source[UserRepo], id int64) (*User, error) {
