@@ -79,7 +79,7 @@ func resembledLaterVerb(comment string) string {
 }
 
 // laterOptions came after the first release, in which a comment that holds one was prose.
-var laterOptions = []string{"eventual", "strict"}
+var laterOptions = []string{"timeout", "compress", "eventual", "strict"}
 
 // continuation returns a fault if a comment holds nothing but options that d could take.
 func continuation(comment string, pos token.Pos, d *Directive) *diag.Fault {

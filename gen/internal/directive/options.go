@@ -48,9 +48,11 @@ var forms = map[string]form{
 	"stale":      {words: off, duration: true, example: "1h"},
 	"staleif":    {words: off, expr: true, example: "isTemporary(err)"},
 	"codec":      {words: []string{"json", "binary", "off"}, expr: true, example: "json"},
+	"timeout":    {words: off, duration: true, example: "2s"},
 	"value":      {expr: true, list: true, example: "u"},
 	"background": {flag: true},
 	"immutable":  {flag: true},
+	"compress":   {flag: true, words: off},
 	"eventual":   {flag: true, words: off},
 	"strict":     {flag: true, words: off},
 	"all":        {flag: true},
@@ -58,7 +60,7 @@ var forms = map[string]form{
 	"external":   {flag: true},
 }
 
-const configOptions = "name scope ttl jitter local remote null notfound notfoundif sync wait busy refresh idle stale staleif codec eventual"
+const configOptions = "name scope ttl jitter local remote null notfound notfoundif sync wait busy timeout refresh idle stale staleif codec compress eventual"
 
 var optionsOf = map[Verb][]string{
 	Import:    nil,

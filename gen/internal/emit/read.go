@@ -55,6 +55,7 @@ func (r *reader) settings() string {
 		fields = append(fields, "Sync: "+d.decor(syncNames[c.Sync]))
 	}
 	duration("Wait", c.Wait)
+	duration("Timeout", c.Timeout)
 	flag("BusyFail", c.BusyFail)
 	flag("RemoteOff", c.RemoteOff)
 	flag("Background", c.Background)
@@ -63,6 +64,9 @@ func (r *reader) settings() string {
 	flag("JSON", c.JSON)
 	if c.Codec != nil {
 		fields = append(fields, "Codec: "+d.expr(c.Codec, nil))
+	}
+	if c.Compress {
+		fields = append(fields, "Compress: "+d.imports.name(runtimePath+"decor/zstd", "zstd")+".Codec")
 	}
 	flag("Tuple", len(r.Values) > 1)
 	if len(fields) <= 2 {

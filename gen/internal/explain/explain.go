@@ -155,6 +155,7 @@ func settings(r *model.Reader) []string {
 		add("wait", duration(r.Wait))
 	}
 	flag("busy=fail", r.BusyFail)
+	add("timeout", duration(r.Timeout))
 	add("refresh", duration(r.Refresh))
 	add("idle", duration(r.Idle))
 	flag("background", r.Background)
@@ -162,6 +163,7 @@ func settings(r *model.Reader) []string {
 	add("staleif", text(r.StaleIf))
 	flag("codec=json", r.JSON)
 	add("codec", text(r.Codec))
+	flag("compress", r.Compress)
 	flag("immutable", r.Immutable)
 	flag("eventual", r.Eventual)
 	return list

@@ -109,12 +109,12 @@ const Off = -1
 type Cache struct {
 	Name, Layout                           string
 	TTL, Local, Null, Refresh, Idle, Stale time.Duration
-	Wait                                   time.Duration
+	Wait, Timeout                          time.Duration
 	Jitter                                 float64
 	// Sync is "", "none", "lock" or "rwlock".
 	Sync string
 
-	BusyFail, RemoteOff, Background, Immutable, JSON, Eventual bool
+	BusyFail, RemoteOff, Background, Immutable, JSON, Compress, Eventual bool
 
 	Codec *Expr
 }

@@ -250,7 +250,11 @@ func (r *Reader) checkStorage() {
 			}
 		}
 	}
-	if r.Refresh > 0 {
+	if r.Refresh > 0 || r.Timeout > 0 {
+		option, reason := "refresh", "calls the source later"
+		if r.Refresh == 0 {
+			option, reason = "timeout", "lets a load outlive its caller"
+		}
 		if !r.Background {
 			encoding = shape.Binary
 		}
@@ -259,7 +263,7 @@ func (r *Reader) checkStorage() {
 				continue
 			}
 			if p := s.inspect(encoding, param.Name, param.Type); p != nil {
-				s.errorf(r.Directive.Pos, "refresh calls the source later with a copy of the arguments, and %s; change the parameter, or write refresh=off", p)
+				s.errorf(r.Directive.Pos, "%s %s with a copy of the arguments, and %s; change the parameter, or write %[1]s=off", option, reason, p)
 			}
 		}
 	}

@@ -102,6 +102,9 @@ func (s *settings) reconcile() {
 		if s.isOwn("immutable") && (!s.isOwn("background") || !s.get("codec").Is("json")) {
 			s.needless("codec", "an immutable value with remote=off is never encoded; remove codec")
 		}
+		if s.isOwn("immutable") {
+			s.needless("compress", "an immutable value with remote=off is never encoded; remove compress")
+		}
 	}
 	if s.get("sync").Is("rwlock") {
 		if s.on("local") != nil {
@@ -117,7 +120,8 @@ func (s *settings) reconcile() {
 			}
 		}
 	}
-	if s.get("sync").Is("none") {
+	// With a timeout, a caller waits for its own load.
+	if s.get("sync").Is("none") && s.on("timeout") == nil {
 		s.needless("wait", "nobody waits under sync=none; remove wait")
 		s.needless("busy", "nobody waits under sync=none; remove busy")
 	}
@@ -155,11 +159,13 @@ func (s *settings) cache() Cache {
 		TTL:  s.duration("ttl"), Local: orOff("local"), Null: orOff("null"),
 		Refresh: s.duration("refresh"), Idle: s.duration("idle"), Stale: s.duration("stale"),
 		Wait:       s.duration("wait"),
+		Timeout:    s.duration("timeout"),
 		BusyFail:   s.get("busy").Is("fail"),
 		RemoteOff:  s.get("remote").Is("off"),
 		JSON:       s.get("codec").Is("json"),
 		Background: s.isOwn("background"),
 		Immutable:  s.isOwn("immutable"),
+		Compress:   s.on("compress") != nil,
 		Eventual:   s.on("eventual") != nil,
 	}
 	if o := s.get("jitter"); o != nil {

@@ -67,8 +67,10 @@ func (b *builder) warnOfUnusedOptions() {
 		case r.Sync == "rwlock":
 		case !some(func(other *Reader) bool { return other.Batch == nil }):
 			const message = "%s has no effect, since a batch takes no locks and waits for no other load; remove it"
-			warn("wait", message)
-			warn("busy", message)
+			if r.Timeout == 0 {
+				warn("wait", message)
+				warn("busy", message)
+			}
 			if r.Sync == "lock" {
 				warn("sync", message)
 			}
