@@ -3,6 +3,7 @@ package conventions
 import (
 	"go/parser"
 	"go/token"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -11,19 +12,6 @@ import (
 )
 
 const module = "github.com/cachegen/cachegen/"
-
-// layers lists the runtime from the bottom up. A package imports only from the lines above its own.
-var layers = [][]string{
-	{"internal/shape", "internal/entry", "internal/policy", "internal/report"},
-	{"internal/codec", "internal/keypart", "internal/gate"},
-	{"internal/key", "internal/mode", "cacheproto"},
-	{"internal/local", "internal/backend"},
-	{"internal/backend/memory", "internal/backend/redis/wire"},
-	{"internal/engine", "internal/backend/redis"},
-	{"cache"},
-	{"decor", "cacheprom", "cacheotel"},
-	{"decor/zstd"},
-}
 
 // owners lists the only packages of the product that may import a library.
 var owners = map[string][]string{
@@ -39,13 +27,32 @@ var owners = map[string][]string{
 	},
 }
 
-func layerOf(pkg string) int {
-	return slices.IndexFunc(layers, func(layer []string) bool {
-		return slices.Contains(layer, strings.TrimPrefix(pkg, "runtime/"))
-	})
+// layers reads the picture in the manual, and returns the line of each package, counted from the bottom.
+func layers(t *testing.T) map[string]int {
+	page, err := os.ReadFile(filepath.Join(root, "docs", "architecture.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, picture, _ := strings.Cut(string(page), "```layers\n")
+	picture, _, _ = strings.Cut(picture, "```")
+	lines, layerOf := strings.Split(picture, "\n"), map[string]int{}
+	for i, line := range lines {
+		for name := range strings.FieldsSeq(line) {
+			pkg := "runtime/" + name
+			if _, err := os.Stat(filepath.Join(root, pkg)); err != nil {
+				pkg = "runtime/internal/" + name
+			}
+			if _, err := os.Stat(filepath.Join(root, pkg)); err != nil {
+				t.Errorf("docs/architecture.md shows %s, which is no package", name)
+			}
+			layerOf[pkg] = len(lines) - i
+		}
+	}
+	return layerOf
 }
 
 func TestImportsGoOneWay(t *testing.T) {
+	layerOf := layers(t)
 	for path, text := range filesEndingIn(t, ".go") {
 		rel, _ := filepath.Rel(root, filepath.Dir(path))
 		pkg := filepath.ToSlash(rel)
@@ -71,8 +78,8 @@ func TestImportsGoOneWay(t *testing.T) {
 				if !strings.HasPrefix(ours, "gen") {
 					t.Errorf("%s imports %s; the generator stands alone", path, ours)
 				}
-			case layerOf(ours) < 0 || layerOf(ours) >= layerOf(pkg):
-				t.Errorf("%s imports %s, which is not in a lower layer", path, ours)
+			case layerOf[ours] == 0 || layerOf[ours] >= layerOf[pkg]:
+				t.Errorf("%s imports %s, which docs/architecture.md does not show on a lower line", path, ours)
 			}
 		}
 	}
