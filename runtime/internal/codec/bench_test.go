@@ -2,6 +2,8 @@ package codec
 
 import (
 	"encoding/json"
+	"math/big"
+	"regexp"
 	"testing"
 	"time"
 )
@@ -48,3 +50,47 @@ func benchmarkCodec[T any](b *testing.B, v T) {
 
 func BenchmarkUser(b *testing.B)     { benchmarkCodec(b, newUser(42)) }
 func BenchmarkUsers100(b *testing.B) { benchmarkCodec(b, newUsers(100)) }
+
+func benchmarkBinary[T any](b *testing.B, name string, v T) {
+	c := must(Binary[T]())
+	data := encode(b, c, v)
+	b.Run(name+"/decode", func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			must(c.Decode(data))
+		}
+	})
+	b.Run(name+"/append", func(b *testing.B) {
+		b.ReportAllocs()
+		var buf []byte
+		for b.Loop() {
+			buf = must(c.Append(buf[:0], v, 8<<20))
+		}
+		b.ReportMetric(float64(len(buf)), "bytes")
+	})
+}
+
+func newTree(depth int) *Tree {
+	if depth == 0 {
+		return nil
+	}
+	return &Tree{"node", newTree(depth - 1), newTree(depth - 1)}
+}
+
+// These types could have a cycle, and the values have none.
+func BenchmarkRecursive(b *testing.B) {
+	benchmarkBinary(b, "tree127", newTree(7))
+	benchmarkBinary(b, "any", map[string]any{"id": 1, "tags": []any{"a", "b"}, "owner": map[string]any{"name": "ann"}})
+}
+
+func BenchmarkOpaque(b *testing.B) {
+	benchmarkBinary(b, "big", big.NewInt(1<<40))
+	benchmarkBinary(b, "token", Token{text: "0123456789abcdef"})
+	benchmarkBinary(b, "regexp", regexp.MustCompile(`^(\w+)@example\.com$`))
+}
+
+func BenchmarkCycle(b *testing.B) {
+	benchmarkBinary(b, "order", &newOrders(1)[0])
+	benchmarkBinary(b, "orders100", newOrders(100))
+	benchmarkBinary(b, "dense200", newClub(200))
+}

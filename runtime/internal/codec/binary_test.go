@@ -172,13 +172,6 @@ func TestRefusedTypesNameTheirPath(t *testing.T) {
 }
 
 func TestRefusedValues(t *testing.T) {
-	ring := &Tree{}
-	ring.Left = ring
-	list, table := []any{nil}, map[string]any{}
-	list[0], table[secret] = list, table
-	wantError(t, appendError(ring), "codec.Tree.Left: the value has a cycle")
-	wantError(t, appendError(list), "cycle")
-	wantError(t, appendError(table), "cycle")
 	wantError(t, appendError(Everything{Err: errSecret}), "codec.Everything.Err: an interface holds a *errors.errorString")
 	wantError(t, appendError(map[string]any{secret: []*int{}}), "holds a []*int; give that type to cache.Register")
 	wantError(t, appendError(context.Background()), "cache.Register")
@@ -193,8 +186,10 @@ func TestMarshalerFaultsBecomeErrors(t *testing.T) {
 	wantEqual(t, errors.Is(err, errSecret), true)
 	wantEqual(t, string(dst), "head")
 	wantError(t, appendError(Token{text: "panic"}), "panic")
-	wantError(t, errorOf(c.Decode(encode(t, c, Token{text: "fail later"}))), "unmarshaler")
-	wantError(t, errorOf(c.Decode(encode(t, c, Token{text: "panic later"}))), "panic")
+	wantError(t, appendError(Token{text: "fail later"}), "the text unmarshaler of codec.Token cannot read")
+	wantError(t, appendError(Token{text: "panic later"}), "panic")
+	wantError(t, errorOf(c.Decode("\x0bfail later")), "unmarshaler")
+	wantError(t, errorOf(c.Decode("\x0cpanic later")), "panic")
 	whole(t, Token{text: "still works"})
 }
 

@@ -24,7 +24,7 @@ type Codec[T any] interface {
 // ErrTooLarge is wrapped by the error of an Append that passes its limit.
 var ErrTooLarge = shape.ErrTooLarge
 
-// maxDepth bounds recursion, which is also how a cycle is found.
+// maxDepth bounds recursion.
 const maxDepth = 10_000
 
 // Freeze returns b as a string without copying it. The caller must never touch b again.
@@ -44,18 +44,23 @@ func Binary[T any]() (Codec[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &binaryCodec[T]{plan: p, fingerprint: fingerprint(binaryFormat, t)}
+	shared, _ := binaryCodecs.LoadOrStore(t, newBinary[T](p))
+	return shared.(Codec[T]), nil
+}
+
+func newBinary[T any](p *plan) *binaryCodec[T] {
+	c := &binaryCodec[T]{plan: p, fingerprint: fingerprint(binaryFormat, p.typ)}
 	c.slots.New = func() any { return new(T) }
-	if len(p.steps) == 1 && p.steps[0].op == opPointer && t.Kind() == reflect.Pointer {
+	if len(p.steps) == 1 && p.steps[0].op == opPointer && p.typ.Kind() == reflect.Pointer {
 		c.target = p.steps[0].elem
 	}
-	shared, _ := binaryCodecs.LoadOrStore(t, c)
-	return shared.(Codec[T]), nil
+	return c
 }
 
 type binaryCodec[T any] struct {
 	plan        *plan
 	target      *plan // what T points to, if it is a pointer
+	noCycles    error // if set, what a value with a cycle is refused with
 	fingerprint uint64
 	slots       sync.Pool // of zero *T: a plan works on an address, which would cost each call an allocation
 }
@@ -67,7 +72,11 @@ func (c *binaryCodec[T]) Append(dst []byte, v T, limit int) (out []byte, err err
 	slot := c.slots.Get().(*T)
 	*slot = v
 	e := encoder{buf: dst, start: len(dst), limit: limit}
-	e.run(c.plan, unsafe.Pointer(slot))
+	if c.plan.endless {
+		e.treeOrGraph(c.plan, unsafe.Pointer(slot), c.noCycles)
+	} else {
+		e.run(c.plan, unsafe.Pointer(slot))
+	}
 	c.release(slot)
 	return e.buf, nil
 }
@@ -84,7 +93,7 @@ func (c *binaryCodec[T]) Decode(data string) (v T, err error) {
 		c.release(slot)
 	}
 	if d.pos != len(data) {
-		shape.Fail(errTrailing)
+		v = *(*T)(d.graphAfterZero(c.plan))
 	}
 	return v, nil
 }

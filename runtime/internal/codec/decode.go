@@ -70,9 +70,11 @@ func (d *decoder) composite(s step, p unsafe.Pointer) {
 			*(*[]byte)(p) = []byte(d.take(n))[:n:n]
 		}
 	case opPointers:
-		d.pointers(s, p)
+		if n := d.length(); n >= 0 && !d.sliceOfBlock(s, p, n) {
+			d.pointers(s, p, n)
+		}
 	case opSlice:
-		if n := d.length(); n >= 0 {
+		if n := d.length(); n >= 0 && !d.sliceOfBlock(s, p, n) {
 			d.claim(n, max(s.elem.minSize, 1))
 			d.each(s.elem, makeSlice(s.typ, p, n), n)
 		}
@@ -81,17 +83,17 @@ func (d *decoder) composite(s step, p unsafe.Pointer) {
 	case opArray:
 		d.each(s.elem, p, s.length)
 	case opMap:
-		d.entries(s, p)
+		if d.graph != nil {
+			d.sharedMap(s, p)
+		} else {
+			d.entries(s, p)
+		}
 	case opInterface:
 		d.dynamic(s.typ, p)
 	case opAtomic:
 		d.run(s.elem, p)
 	case opOpaque:
-		if n := d.length(); n >= 0 {
-			if err := s.marshaler.Unmarshal([]byte(d.take(n)), p); err != nil {
-				shape.Fail(shape.Conceal(err, "the %s unmarshaler of %s failed", s.marshaler.Format, s.typ))
-			}
-		}
+		d.opaque(s, p)
 	case opMessage:
 		if err := shape.Protobuf.Unmarshal([]byte(d.string()), reflect.NewAt(s.typ, p).Interface()); err != nil {
 			shape.Fail(shape.Conceal(err, "protobuf cannot read a %s", s.typ))
@@ -100,6 +102,9 @@ func (d *decoder) composite(s step, p unsafe.Pointer) {
 }
 
 func (d *decoder) pointer(target *plan) unsafe.Pointer {
+	if d.graph != nil && target.size > 0 {
+		return d.address(target.typ, 1)
+	}
 	if !d.flag() {
 		return nil
 	}
@@ -165,12 +170,8 @@ func (d *decoder) strings() []string {
 	return list
 }
 
-// pointers reads a []*T into p, with all its targets in one allocation.
-func (d *decoder) pointers(s step, p unsafe.Pointer) {
-	n := d.length()
-	if n < 0 {
-		return
-	}
+// pointers reads a []*T of n elements into p, with all its targets in one allocation.
+func (d *decoder) pointers(s step, p unsafe.Pointer, n int) {
 	targets := int(d.uvarint(uint64(n)))
 	d.claim(n, 1)
 	d.claim(targets, s.elem.minSize)

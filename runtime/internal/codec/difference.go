@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bytes"
+	"math/big"
 	"reflect"
 	"time"
 	"unsafe"
@@ -17,6 +18,11 @@ func difference(t reflect.Type, a, b unsafe.Pointer) (path string, differs bool)
 		_, xOffset := x.Zone()
 		_, yOffset := y.Zone()
 		return "", !x.Equal(y) || xOffset != yOffset
+	}
+	if shape.DefinedFrom[big.Float](t) {
+		// Cmp overlooks the precision, which JSON drops and later arithmetic depends on.
+		x, y := (*big.Float)(a), (*big.Float)(b)
+		return "", x.Cmp(y) != 0 || x.Prec() != y.Prec() || x.Mode() != y.Mode()
 	}
 	path, differs = differenceByKind(shape.At(t, a), shape.At(t, b))
 	if differs && definesEquality(t) {

@@ -10,7 +10,7 @@ import (
 	"github.com/cachegen/cachegen/runtime/internal/shape"
 )
 
-var errTooDeep = fmt.Errorf("the value has a cycle or is nested over %d deep", maxDepth)
+var errTooDeep = fmt.Errorf("the value is nested over %d deep", maxDepth)
 
 // encoder writes one value. It reports errors through shape.Fail.
 type encoder struct {
@@ -18,6 +18,8 @@ type encoder struct {
 	start, limit int
 	depth        int
 	field        string // being written, for errors
+	trail        trail
+	graph        *graphWriter // nil in the tree form
 }
 
 func (e *encoder) fail(err error) {
@@ -129,7 +131,11 @@ func (e *encoder) composite(s step, p unsafe.Pointer) {
 	case opArray:
 		e.each(s.elem, p, s.length)
 	case opMap:
-		e.entries(s, shape.At(s.typ, p))
+		if e.graph != nil {
+			e.sharedMap(s, shape.At(s.typ, p))
+		} else {
+			e.entries(s, shape.At(s.typ, p))
+		}
 	case opInterface:
 		e.dynamic(shape.At(s.typ, p).Elem())
 	case opAtomic:
@@ -146,13 +152,29 @@ func (e *encoder) composite(s step, p unsafe.Pointer) {
 }
 
 func (e *encoder) pointer(target *plan, p unsafe.Pointer) {
-	if e.flag(p != nil) {
+	switch {
+	case p == nil:
+		e.flag(false)
+	case e.graph != nil && target.size > 0:
+		e.address(pointerLink(target, p))
+	case target.endless:
+		e.flag(true)
+		outer := e.follow(pointerLink(target, p))
+		e.run(target, p)
+		e.trail = outer
+	default:
+		e.flag(true)
 		e.run(target, p)
 	}
 }
 
 // elements writes the content of the slice at p.
 func (e *encoder) elements(s step, p unsafe.Pointer) {
+	header := (*shape.Slice)(p)
+	if e.graph != nil && inBlock(s, header.Len) {
+		e.address(sliceLink(s.item, header))
+		return
+	}
 	switch s.op {
 	case opBytes:
 		e.raw(*(*[]byte)(p))
@@ -173,8 +195,12 @@ func (e *encoder) elements(s step, p unsafe.Pointer) {
 			e.pointer(s.elem, target)
 		}
 	default:
-		header := (*shape.Slice)(p)
+		outer := e.trail
+		if s.elem.endless {
+			e.follow(sliceLink(s.elem, header))
+		}
 		e.each(s.elem, header.Data, header.Len)
+		e.trail = outer
 	}
 }
 
@@ -196,6 +222,10 @@ func (e *encoder) entries(s step, m reflect.Value) {
 	if !e.length(m.Len(), m.IsNil()) || m.Len() == 0 {
 		return
 	}
+	outer := e.trail
+	if s.key.endless || s.elem.endless {
+		e.follow(mapLink(m))
+	}
 	key, elem := reflect.New(s.key.typ), reflect.New(s.elem.typ)
 	for entry := m.MapRange(); entry.Next(); {
 		key.Elem().SetIterKey(entry)
@@ -204,6 +234,7 @@ func (e *encoder) entries(s step, m reflect.Value) {
 		e.run(s.key, key.UnsafePointer())
 		e.run(s.elem, elem.UnsafePointer())
 	}
+	e.trail = outer
 }
 
 func (e *encoder) dynamic(v reflect.Value) {
@@ -217,18 +248,4 @@ func (e *encoder) dynamic(v reflect.Value) {
 	}
 	e.string(dyn.label)
 	e.run(dyn.plan, shape.AddressOfCopy(v))
-}
-
-// opaque keeps the zero value from the marshaler, which may refuse it or bring it back initialised.
-func (e *encoder) opaque(s step, p unsafe.Pointer) {
-	if shape.At(s.typ, p).IsZero() {
-		e.flag(false)
-		return
-	}
-	data, err := s.marshaler.Marshal(p)
-	if err != nil {
-		e.fail(shape.Conceal(err, "the %s marshaler of %s failed", s.marshaler.Format, s.typ))
-	}
-	e.length(len(data), false)
-	e.raw(data)
 }

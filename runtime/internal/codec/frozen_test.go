@@ -1,8 +1,11 @@
 package codec
 
 import (
+	"archive/zip"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -28,6 +31,45 @@ func TestFrozenValues(t *testing.T) {
 		frozenLine(t, "custom/value", Custom[Circle](jsonMarshal{}), Circle{1})
 	if want := string(must(os.ReadFile("../../../testdata/frozen/values.txt"))); got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func TestFrozenGraphsAndFields(t *testing.T) {
+	got := frozenLine(t, "graph/ring", must(Binary[*Tree]()), newRing(2)) +
+		frozenLine(t, "graph/orders", must(Binary[[]Order]()), newOrders(2)) +
+		frozenLine(t, "graph/order", must(Binary[Order]()), newOrders(1)[0]) +
+		frozenLine(t, "graph/web", must(Binary[*Web]()), newWeb()) +
+		frozenLine(t, "fields/option", must(Binary[Option[int]]()), some(0)) +
+		frozenLine(t, "tree/shared", must(Binary[*Tree]()), newDiamond()) +
+		frozenLine(t, "tree/option", must(Binary[Option[int]]()), some(7))
+	if want, err := os.ReadFile(frozenGraphs); got != string(want) {
+		t.Errorf("got:\n%s\nwant:\n%s%v", got, want, err)
+	}
+}
+
+const frozenGraphs = "../../../testdata/frozen/values_graph.txt"
+
+// The first release's own codec reads the same file: see testdata/v1_test.go.
+func TestV1MissesGraphsAndFields(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds a program")
+	}
+	release := must(zip.OpenReader("../../../testdata/frozen/v1/release.zip"))
+	defer release.Close()
+	root := t.TempDir()
+	if err := os.CopyFS(root, release); err != nil {
+		t.Fatal(err)
+	}
+	dir := filepath.Join(root, "runtime/internal/codec")
+	for _, name := range []string{"types_test.go", "samples_test.go", "testdata/v1_test.go", frozenGraphs} {
+		if err := os.WriteFile(filepath.Join(dir, filepath.Base(name)), must(os.ReadFile(name)), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	cmd := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-v")
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK=off")
+	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "--- PASS: TestV1") {
+		t.Errorf("%v\n%s", err, out)
 	}
 }
 

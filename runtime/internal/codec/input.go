@@ -22,8 +22,9 @@ type decoder struct {
 	// with the rest of the input would not do: every level of a nested value could claim it all.
 	unclaimed int
 	depth     int
-	siblings  int      // elements left in the slice being read
-	spare     []string // backing for the string slices of those elements
+	siblings  int          // elements left in the slice being read
+	spare     []string     // backing for the string slices of those elements
+	graph     *graphReader // nil in the tree form
 }
 
 // claim justifies allocating n values that each take at least size bytes of input.

@@ -16,6 +16,8 @@ import (
 	"github.com/cachegen/cachegen/runtime/internal/shape"
 )
 
+var errJSONCycle = errors.New("the value has a cycle, which JSON cannot hold; use the default codec")
+
 // JSON returns a codec that writes one printable line, or an error
 // with the path to a field that JSON would not bring back whole.
 func JSON[T any]() (Codec[T], error) {
@@ -23,10 +25,12 @@ func JSON[T any]() (Codec[T], error) {
 	if err := (jsonChecker{}).check(t, rootName(t)); err != nil {
 		return nil, err
 	}
-	copier, err := Binary[T]()
+	p, err := compile(t)
 	if err != nil {
 		return nil, err
 	}
+	copier := newBinary[T](p)
+	copier.noCycles = errJSONCycle
 	return &jsonCodec[T]{copier: copier, fingerprint: fingerprint(jsonFormat, t)}, nil
 }
 

@@ -128,7 +128,9 @@ func TestJSONRefusesValues(t *testing.T) {
 	wantError(t, jsonError(json.RawMessage("\"\xff\"")), "would not")
 	wantError(t, jsonError(time.Unix(0, 0).In(time.FixedZone("", 3601))), "would not")
 	wantError(t, jsonError(math.NaN()), "cannot write")
-	wantError(t, jsonError(ring), "cycle")
+	wantError(t, jsonError(ring), "codec.Tree.Left: the value has a cycle, which JSON cannot hold")
+	wantError(t, jsonError(newRing(3*maxDepth)), "which JSON cannot hold")
+	wantError(t, jsonError(big.NewFloat(1.5)), "would not") // it would come back with another precision
 	wantError(t, jsonError(Token{text: "panic"}), "panic")
 
 	c := must(JSON[[]int]())

@@ -12,7 +12,13 @@ type plan struct {
 	typ     reflect.Type
 	size    uintptr
 	steps   []step
-	minSize int // the fewest bytes that a value is written in
+	minSize int  // the fewest bytes that a value is written in
+	endless bool // the type leads to a recursive type or an interface, so a value may have a cycle
+
+	// family has the plans that were compiled together, and this one at index. The graph form
+	// names types by it, so the order in which compile meets them is part of the stored format.
+	family []*plan
+	index  int
 }
 
 // A step handles the value at one offset.
@@ -29,7 +35,8 @@ type detail struct {
 	elem, key *plan
 	length    int          // of an array
 	slab      reflect.Type // []T, for a []*T
-	marshaler *shape.Marshaler
+	item      *plan        // of a slice's element, which for a []*T is not elem
+	opaque    *opaqueType
 }
 
 type op uint8
@@ -91,13 +98,48 @@ func (p place) inside(suffix string) place { return place{path: p.path + suffix}
 func compile(t reflect.Type) (*plan, error) {
 	c := compiler{plans: map[reflect.Type]*plan{}}
 	root := c.planOf(t, place{path: rootName(t)})
+	return root, c.drain()
+}
+
+// compileFields returns a plan for the fields of the opaque struct t.
+func compileFields(t reflect.Type) (*plan, error) {
+	c := compiler{plans: map[reflect.Type]*plan{}}
+	root := &plan{typ: t, size: t.Size()}
+	if err := c.addFields(root, t, 0, place{path: rootName(t)}); err != nil {
+		return nil, err
+	}
+	return root, c.drain()
+}
+
+// drain fills in the plans of the queue, which become one family.
+func (c *compiler) drain() error {
 	for i := 0; i < len(c.queue); i++ {
 		next := c.queue[i]
 		if err := c.add(next.plan, next.plan.typ, 0, next.at); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return root, nil
+	family, seen := make([]*plan, len(c.queue)), map[*plan]bool{}
+	for i, next := range c.queue {
+		family[i], next.plan.family, next.plan.index = next.plan, family, i
+		markEndless(next.plan, seen)
+	}
+	return nil
+}
+
+// markEndless sets endless in p and the plans that it leads to.
+func markEndless(p *plan, seen map[*plan]bool) bool {
+	if p == nil || seen[p] {
+		return p != nil && p.endless
+	}
+	seen[p], p.endless = true, true // for a step that leads back here
+	endless := false
+	for _, s := range p.steps {
+		key, elem := markEndless(s.key, seen), markEndless(s.elem, seen)
+		endless = endless || key || elem || s.op == opInterface
+	}
+	p.endless = endless
+	return endless
 }
 
 // rootName starts a path, in which pointers are implicit as they are in a selector.
@@ -143,7 +185,7 @@ func (c *compiler) add(p *plan, t reflect.Type, offset uintptr, at place) error 
 		d.elem = content
 		p.emit(opAtomic, offset, content.minSize, d)
 	case shape.Opaque:
-		d.marshaler = shape.MarshalerOf(t, shape.Binary, shape.Gob, shape.Text)
+		d.opaque = newOpaqueType(t)
 		p.emit(opOpaque, offset, 1, d)
 	case shape.Message:
 		if _, _, err := shape.DescribeMessage(t); err != nil {
@@ -210,9 +252,11 @@ func (c *compiler) sliceOp(d *detail, at place) op {
 		return opStrings
 	case elem.Kind() == reflect.Pointer && shape.Of(elem) == shape.Plain:
 		d.elem, d.slab = c.planOf(elem.Elem(), at), reflect.SliceOf(elem.Elem())
+		d.item = c.planOf(elem, at)
 		return opPointers
 	default:
 		d.elem = c.planOf(elem, at)
+		d.item = d.elem
 		return opSlice
 	}
 }

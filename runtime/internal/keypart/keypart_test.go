@@ -10,6 +10,7 @@ import (
 	"math/big"
 	"net/netip"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -48,6 +49,27 @@ func (c Cents) Equal(o Cents) bool           { return c.n*o.scale == o.n*c.scale
 func (c *Cents) UnmarshalText(b []byte) (err error) {
 	c.scale = 1
 	c.n, err = strconv.Atoi(string(b))
+	return err
+}
+
+// Login has an Equal method that overlooks what its String method shows.
+type Login struct{ name string }
+
+func (l Login) MarshalText() ([]byte, error)  { return []byte(strings.ToLower(l.name)), nil }
+func (l *Login) UnmarshalText(b []byte) error { l.name = string(b); return nil }
+func (l Login) Equal(o Login) bool            { return strings.EqualFold(l.name, o.name) }
+func (l Login) String() string                { return l.name }
+
+// Maybe writes a zero that is set as it writes none.
+type Maybe struct {
+	n   int
+	set bool
+}
+
+func (m Maybe) MarshalText() ([]byte, error) { return []byte(strconv.Itoa(m.n)), nil }
+func (m *Maybe) UnmarshalText(b []byte) (err error) {
+	m.n, err = strconv.Atoi(string(b))
+	m.set = m.n != 0
 	return err
 }
 
@@ -106,6 +128,9 @@ func TestEqualValuesShareAText(t *testing.T) {
 		{text(math.NaN()), text(-math.NaN())},
 		{text(now), text(now.Round(0)), text(&now), text(Date(now))},
 		{text(noon), text(noon.In(time.FixedZone("GMT", 0)))},
+		{"", text(netip.AddrPort{}), text(netip.Prefix{})},
+		{"1.2.3.4%3A80", text(netip.MustParseAddrPort("1.2.3.4:80"))},
+		{"10.0.0.0%2F8", text(netip.MustParsePrefix("10.0.0.0/8"))},
 		{text([16]byte{1}), text(&[16]byte{1})},
 		{text(Cents{5, 1}), text(Cents{500, 100})},
 		{text(big.NewFloat(1.5)), text(big.NewFloat(1.5).SetPrec(200))},
@@ -134,6 +159,12 @@ func TestDifferentValuesDoNot(t *testing.T) {
 		{text(noon), text(noon.Add(1)), text(noon.In(time.FixedZone("", 1))), text(noon.In(time.FixedZone("", -1))), text(noon.Add(-time.Hour).In(time.FixedZone("", 3600)))},
 		{text(Password{"a"}), text(Password{"b"}), text(Password{"***"})},
 		{text(Cents{50, 10}), text(Cents{51, 10})},
+		{text(Login{"ann"}), text(Login{"Ann"}), text(Login{"ANN"})},
+		{text(Maybe{}), text(Maybe{set: true}), text(Maybe{1, true})},
+		{text(regexp.MustCompile("a|ab")), text(regexp.MustCompilePOSIX("a|ab"))},
+		{text(netip.AddrPort{}), text(netip.AddrPortFrom(netip.Addr{}, 80)), text(netip.AddrPortFrom(netip.Addr{}, 443))},
+		{text(netip.Prefix{}), text(netip.PrefixFrom(netip.IPv6Loopback(), 200)), text(netip.PrefixFrom(netip.IPv4Unspecified(), 200))},
+		{text(netip.MustParseAddr("1.2.3.4")), text(netip.MustParseAddr("::ffff:1.2.3.4")), text(netip.MustParseAddr("::ffff:1.2.3.4%a"))},
 		{text(big.NewFloat(0.1)), text(big.NewFloat(0.1).SetPrec(24))},
 	} {
 		seen := map[string]bool{}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/big"
+	"net/netip"
 	"reflect"
 	"unsafe"
 
@@ -37,7 +38,7 @@ func marshalWhole(m *shape.Marshaler, p unsafe.Pointer) ([]byte, bool) {
 	}
 	data, err := m.Marshal(p)
 	if err != nil || m.Standard {
-		return data, err == nil
+		return data, err == nil && !invalidWithContent(m.Type, p)
 	}
 	back := reflect.New(m.Type)
 	if m.Unmarshal(bytes.Clone(data), back.UnsafePointer()) != nil {
@@ -45,6 +46,20 @@ func marshalWhole(m *shape.Marshaler, p unsafe.Pointer) ([]byte, bool) {
 	}
 	return data, reflect.DeepEqual(reflect.NewAt(m.Type, p).Interface(), back.Interface()) ||
 		shape.EqualByMethod(m.Type, p, back.UnsafePointer())
+}
+
+// invalidWithContent finds the values of net/netip that are written alike though they differ,
+// such as ports with no address.
+func invalidWithContent(t reflect.Type, p unsafe.Pointer) bool {
+	switch t {
+	case reflect.TypeFor[netip.AddrPort]():
+		v := *(*netip.AddrPort)(p)
+		return !v.IsValid() && v != netip.AddrPort{}
+	case reflect.TypeFor[netip.Prefix]():
+		v := *(*netip.Prefix)(p)
+		return !v.IsValid() && v != netip.Prefix{}
+	}
+	return false
 }
 
 // exactFloat avoids MarshalText, which writes "0.1" for a different number at each precision.

@@ -2,6 +2,7 @@ package shape
 
 import (
 	"encoding"
+	"fmt"
 	"math/big"
 	"net/netip"
 	"reflect"
@@ -95,9 +96,18 @@ func (m *Marshaler) Unmarshal(data []byte, p unsafe.Pointer) error {
 	}
 }
 
-// EqualByMethod reports whether t has an Equal or Cmp method that finds the values at a and b equal.
+// EqualByMethod reports whether t has an Equal or Cmp method that finds the values at a and b equal,
+// and no String method that tells them apart.
 func EqualByMethod(t reflect.Type, a, b unsafe.Pointer) bool {
-	receiver, other := reflect.NewAt(t, a), reflect.NewAt(t, b)
+	x, y := reflect.NewAt(t, a), reflect.NewAt(t, b)
+	if !callEqual(x, y) {
+		return false
+	}
+	printer, ok := x.Interface().(fmt.Stringer)
+	return !ok || printer.String() == y.Interface().(fmt.Stringer).String()
+}
+
+func callEqual(receiver, other reflect.Value) bool {
 	call := func(method reflect.Value, result reflect.Kind) (reflect.Value, bool) {
 		if !method.IsValid() || method.Type().NumIn() != 1 || method.Type().NumOut() != 1 || method.Type().Out(0).Kind() != result {
 			return reflect.Value{}, false
