@@ -38,12 +38,18 @@ func (c *conversation) readRequest(r *bufio.Reader) (request, error) {
 		words := firstWords(args)
 		if len(words) > 0 {
 			follows := words[0] == "xrange" && (!c.worked || c.blockedLast)
-			work = work || !housekeeping[words[0]] && !follows
+			work = work || !housekeeping[words[0]] && !follows && !publishes(args)
 			blocks = blocks || words[0] == "xread" && slices.Contains(words, "block")
 		}
 	}
 	c.worked, c.blockedLast = c.worked || work, blocks
 	return request{chunk: chunk.Bytes(), background: blocks || !work}, nil
+}
+
+// publishes reports whether the command is the script by which a manager publishes its shapes. Its
+// words are the script, one key, a nonce and the operation.
+func publishes(args [][]byte) bool {
+	return len(args) > 5 && bytes.Contains(args[3], []byte(":#shapes{")) && string(args[5]) == "publish"
 }
 
 // firstWords returns the first few words of a command, in lower case and cut short.

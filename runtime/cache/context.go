@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 	"errors"
+	"runtime"
 
 	"github.com/cachegen/cachegen/runtime/internal/engine"
 	"github.com/cachegen/cachegen/runtime/internal/mode"
@@ -29,9 +30,15 @@ func WithForce(ctx context.Context) context.Context {
 //
 // Inside another WithTx, writes are evicted when either ends, since the inner transaction may be a
 // savepoint or may commit on its own. Locks are held until both have ended.
+//
+// If the func is never called, that is reported as a fault, and the writes are evicted, once the
+// garbage collector finds that the func, the context and every decorator from ForTx are unreachable.
+// That can take minutes, and until then others read old values.
 func WithTx(ctx context.Context) (context.Context, func()) {
+	var caller [1]uintptr
+	runtime.Callers(2, caller[:])
 	m := *mode.From(ctx)
-	m.Tx = mode.NewTx(m.Tx)
+	m.Tx = mode.NewTx(ctx, caller[0])
 	return mode.With(ctx, m), m.Tx.End
 }
 

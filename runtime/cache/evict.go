@@ -65,11 +65,16 @@ func (t Target) spell(k *key.Builder) {
 // Evict removes the targets from every tier in every process, as one write. It needs no decorator,
 // takes no lock, and is not stopped by the end of ctx. Inside WithTx it evicts again at the end.
 //
+// Each target is checked against the readers that the processes of the prefix have declared. One that
+// lacks its scope evicts in every scope, and one that fits no reader is evicted as written. Both are
+// reported as a fault, and neither is an error.
+//
 // It returns nil once Redis has the write, and ErrUnavailable if that is only queued. A target
 // that makes no sense is an error too; the others are still evicted.
 func (m *Manager) Evict(ctx context.Context, targets ...Target) error {
 	e := m.engine()
 	w := e.NewWrite(ctx, e.Space(), nil)
+	w.ByHand()
 	var errs []error
 	for i, t := range targets {
 		if err := m.name(w, t); err != nil {
@@ -94,8 +99,6 @@ func (m *Manager) name(w *engine.Write, t Target) error {
 	case wholeCache:
 		return w.All(t.name, t.spell)
 	default:
-		// No entry of a scoped cache has a key with no scope, so that eviction would be lost.
-		t.scoped = t.scoped || m.engine().Scoped(space, t.name)
 		_, err := w.Key(t.name, t.spell)
 		return err
 	}

@@ -67,7 +67,7 @@ type row struct {
 
 func newRow(t *testing.T, opts cache.Options, codec cache.Codec) *row {
 	r := &row{m: manager(t, opts)}
-	read := decor.Read[int, int64]{Cache: decor.Cache{Name: "rows", TTL: time.Hour, Codec: codec}}
+	read := decor.Read[int, int64]{Cache: decor.Cache{Name: "rows", Parts: []any{nil}, TTL: time.Hour, Codec: codec}}
 	r.decorated = decorate(t, r.m, read, func(context.Context, int) (int64, error) { return r.version.Load(), nil })
 	return r
 }

@@ -43,7 +43,7 @@ func newStore[A, V any](p *Plan, r Read[A, V], batch bool) *Store[A, V] {
 		Method: r.Method, Batch: batch, NoContext: r.NoContext, NoError: r.NoError,
 		Value: reflect.TypeFor[V](),
 		Codec: fmt.Sprintf("%t %T", c.JSON, c.Codec),
-		Parts: c.Parts,
+		Parts: c.Parts, Layout: c.Layout,
 	}
 	var values uint64
 	if s.values != nil {

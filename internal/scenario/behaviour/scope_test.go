@@ -2,6 +2,7 @@ package behaviour
 
 import (
 	"context"
+	"slices"
 	"testing"
 
 	"github.com/cachegen/cachegen/internal/scenario/harness"
@@ -69,7 +70,7 @@ func TestAReadWithAZeroScopeBypassesTheCache(t *testing.T) {
 		n.saw(cache.EventFault, 4)
 		n.saw(cache.EventBypass, 4)
 		if w.Redis != nil {
-			harness.Equal(w, "keys", w.Keys("*"), []string{w.LogKey()})
+			harness.Equal(w, "keys", slices.DeleteFunc(w.Keys("*"), w.IsHistory), []string{})
 		}
 	})
 }

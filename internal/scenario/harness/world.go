@@ -56,9 +56,12 @@ func (w *World) Key(rest string) string { return w.Prefix + ":" + rest }
 // LogKey is the key of the log of evictions.
 func (w *World) LogKey() string { return w.Key("#log") }
 
-// IsHistory reports whether key is the log or a marker. Those last as long as any node does.
+// ShapesKey is the key of the shapes that nodes publish.
+func (w *World) ShapesKey() string { return w.Key("#shapes{" + w.LogKey() + "}") }
+
+// IsHistory reports whether key is the log, a marker or the shapes. Those last as long as any node does.
 func (w *World) IsHistory(key string) bool {
-	return key == w.LogKey() || strings.HasPrefix(key, w.Key("#mark:"))
+	return key == w.LogKey() || key == w.ShapesKey() || strings.HasPrefix(key, w.Key("#mark:"))
 }
 
 // Exists reports whether Redis has Key(rest).

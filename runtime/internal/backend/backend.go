@@ -50,6 +50,7 @@ type Backend interface {
 type Shared interface {
 	Backend
 	gate.Locker
+	Catalog
 
 	// Start begins to follow the writes of other processes. It waits up to one timeout for that.
 	Start(Listener)

@@ -67,6 +67,7 @@ type Reader struct {
 	Value              reflect.Type
 	Codec              string
 	Parts              []any // constants, or nil
+	Layout             string
 	Fingerprint        uint64
 	Job                uint64
 }
@@ -81,6 +82,15 @@ func (e *Engine) Bind(caches reflect.Type, space key.Space, declare func(*Plan) 
 	p := &Plan{engine: e, space: space}
 	p.binding.Caches = declare(p)
 
+	b, err := e.adopt(id, p)
+	if b == &p.binding {
+		e.checkOverrides(p.readers) // outside the lock too, since it calls the hooks
+	}
+	return b, err
+}
+
+// adopt makes the plan's readers those of the engine, unless another plan for id came first.
+func (e *Engine) adopt(id bindingKey, p *Plan) (*Binding, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if b, ok := e.bindings.Load(id); ok {
@@ -100,6 +110,7 @@ func (e *Engine) Bind(caches reflect.Type, space key.Space, declare func(*Plan) 
 	for _, c := range p.readers {
 		e.readers[c.Head] = append(e.readers[c.Head], c)
 	}
+	e.publish(p.readers)
 	e.bindings.Store(id, &p.binding)
 	return &p.binding, nil
 }
@@ -171,12 +182,4 @@ func couldBeEqual(a, b any) bool {
 	textA, _ := keypart.AppendAny(nil, a) // a constant always has a text
 	textB, _ := keypart.AppendAny(nil, b)
 	return string(textA) == string(textB)
-}
-
-// Scoped reports whether the cache has readers here, and all of them have a scope.
-func (e *Engine) Scoped(space key.Space, name string) bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	readers := e.readers[space.Head(name)]
-	return len(readers) > 0 && !slices.ContainsFunc(readers, func(c *Cache) bool { return !c.reader.Policy.Scoped })
 }

@@ -72,6 +72,10 @@ type Engine struct {
 	close  func() error
 	tasks  sync.WaitGroup
 
+	catalog    catalog
+	unchecked  unchecked
+	undeclared undeclared
+
 	bindings sync.Map // bindingKey → *Binding
 	mu       sync.Mutex
 	readers  map[string][]*Cache // by the head of their keys
@@ -83,6 +87,10 @@ func New(config Config, connect func(*report.Cache) (backend.Shared, error)) (e 
 		config: config, space: key.NewSpace(config.Prefix), reporter: report.New(config.Logger, config.Observer),
 		limit: gate.NewLimit(config.MaxLoads), limits: map[string]gate.Limit{},
 		workers: semaphore.NewWeighted(workers), readers: map[string][]*Cache{},
+	}
+	e.unchecked.wake, e.undeclared.names = make(chan struct{}, 1), map[string]bool{}
+	for name := range config.Settings.Overrides {
+		e.undeclared.names[name] = true
 	}
 	for name, most := range config.MaxLoadsOf {
 		e.limits[name] = gate.NewLimit(most)
@@ -161,6 +169,7 @@ func (e *Engine) Close() error { return e.close() }
 func (e *Engine) shutDown() (err error) {
 	limit := time.NewTimer(closeLimit)
 	defer limit.Stop()
+	e.reportUndeclared()
 	e.closed.Store(true)
 	e.mu.Lock()
 	e.end()
@@ -169,7 +178,9 @@ func (e *Engine) shutDown() (err error) {
 	if e.redis != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
 		defer cancel()
-		err = e.redis.Close(ctx)
+		if err = e.redis.Close(ctx); err == nil && e.unchecked.waiting() {
+			err = e.recheck(ctx)
+		}
 	}
 	e.tier.Close()
 	done := make(chan struct{})

@@ -28,7 +28,10 @@ type Write struct {
 	wanted  map[string]gate.Request // the locks to take, by key
 	held    locks
 
-	succeeded, canPut bool
+	doubts  map[eviction]*doubt
+	inScope []eviction // those that have a scope
+
+	byHand, succeeded, canPut bool
 }
 
 // NewWrite begins a write. bound is the transaction of the decorator, or nil.
@@ -91,6 +94,7 @@ func (w *Write) lockAndEvict() error {
 // finish evicts and puts, or leaves that to the transaction. Trouble is reported, and never fails the call.
 func (w *Write) finish(own tickets) {
 	if len(w.targets) > 0 && !w.recordTargets() {
+		w.engine.check(w.ctx, w.allDoubts(), w.targets)
 		own, _ = w.engine.evict(w.ctx, w.targets, own)
 		w.commitPuts(own)
 	}
@@ -100,6 +104,7 @@ func (w *Write) finish(own tickets) {
 // that named it. An error says that Redis does not have it yet.
 func (w *Write) Flush() error {
 	w.recordTargets()
+	w.engine.check(w.ctx, w.allDoubts(), w.targets)
 	_, err := w.engine.evict(w.ctx, w.targets, tickets{})
 	return err
 }

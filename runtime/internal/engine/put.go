@@ -18,6 +18,7 @@ type put struct {
 func (e *Engine) claimAny(ctx context.Context) (own tickets) {
 	own.memory, _ = e.memory.ClaimAny(ctx) // never fails
 	if e.redis != nil && !e.closed.Load() {
+		e.awaitPublished(context.WithoutCancel(ctx))
 		var err error
 		if own.redis, err = e.redis.ClaimAny(context.WithoutCancel(ctx)); err != nil {
 			e.reporter.Manager.Error(ctx, report.RedisError, err)

@@ -34,6 +34,7 @@ type read struct {
 }
 
 func (c *Cache) newRead(ctx context.Context, call Call) *read {
+	c.engine.awaitPublished(ctx)
 	r := &read{
 		settings: c.settings.Load(), engine: c.engine, cache: c, report: c.Report,
 		ctx: ctx, mode: mode.From(ctx), call: call,

@@ -20,6 +20,9 @@ func (w *Write) Context() context.Context { return w.ctx }
 // In changes the space of the targets that are named next.
 func (w *Write) In(space key.Space) { w.space = space }
 
+// ByHand says that the write is a call of Manager.Evict.
+func (w *Write) ByHand() { w.byHand = true }
+
 // Report returns the counters of a cache, or those of the manager for "".
 func (w *Write) Report(name string) *report.Cache {
 	if name == "" {
@@ -70,7 +73,17 @@ func (w *Write) Key(name string, spell func(*key.Builder)) (entryKey string, err
 		return "", err
 	}
 	defer k.Free()
-	return w.Entry(name, k), nil
+	if entryKey = w.Entry(name, k); entryKey != "" {
+		w.note(w.spelled(family{name: name}, w.space.Head(name), k, w.space.All(name, "")))
+	}
+	return entryKey, nil
+}
+
+// spelled returns the eviction that k spells after head.
+func (w *Write) spelled(id family, head string, k *key.Builder, everyScope key.Target) eviction {
+	id.source = w.space.Source()
+	scope := k.Scope()
+	return eviction{family: id, parts: k.Whole()[len(head)+len(scope):], scoped: scope != "", byHand: w.byHand, everyScope: everyScope}
 }
 
 // All names a cache, or the scope of it that spell gives.
@@ -84,6 +97,9 @@ func (w *Write) All(name string, spell func(*key.Builder)) error {
 		w.Entry(name, k)
 	} else {
 		w.add(name, w.space.All(name, k.Scope()))
+		v := w.spelled(family{name: name}, "", k, w.space.All(name, ""))
+		v.whole = true
+		w.note(v)
 	}
 	return nil
 }
@@ -101,6 +117,7 @@ func (w *Write) Tag(kind string, spell func(*key.Builder)) error {
 		w.add("", all)
 	} else {
 		w.add("", key.Target{Name: k.Key(), Parent: all.Name})
+		w.note(w.spelled(family{name: kind, tag: true}, w.space.TagHead(kind), k, all))
 	}
 	return nil
 }

@@ -3,40 +3,53 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/cachegen/cachegen/runtime/internal/key"
 	"github.com/cachegen/cachegen/runtime/internal/mode"
+	"github.com/cachegen/cachegen/runtime/internal/report"
 )
 
-// A ledger is what one manager owes when a transaction ends.
+// A ledger is what one manager owes when a transaction ends. It keeps no context: see mode.Ledger.
 type ledger struct {
-	ctx     context.Context
 	engine  *Engine
 	targets map[key.Target]bool
+	doubts  []*doubt
 	held    locks
 }
 
 // Settle implements mode.Ledger.
-func (l *ledger) Settle() {
+func (l *ledger) Settle(ctx context.Context) {
 	defer l.held.release()
-	_, _ = l.engine.evict(l.ctx, l.targets, tickets{}) // reported, and queued
+	l.engine.check(ctx, l.doubts, l.targets)
+	_, _ = l.engine.evict(ctx, l.targets, tickets{}) // reported, and queued
+}
+
+// Forgotten implements mode.Ledger.
+func (l *ledger) Forgotten(begunAt string) {
+	l.engine.reporter.Manager.Error(context.Background(), report.Fault, fmt.Errorf(
+		"the func from cache.WithTx at %s was never called, so its writes were evicted late; defer it, so that it runs after the commit", begunAt))
 }
 
 // record calls f, and returns true, if the write is in a transaction. f gets the ledger of that one
 // and of each around it.
 func (w *Write) record(f func([]*ledger)) bool {
 	return mode.Record(w.tx, w.engine, func() *ledger {
-		return &ledger{ctx: w.ctx, engine: w.engine, targets: map[key.Target]bool{}, held: locks{}}
+		return &ledger{engine: w.engine, targets: map[key.Target]bool{}, held: locks{}}
 	}, f)
 }
 
 // recordTargets has what is named evicted when the transaction ends, and reports whether there is one.
 func (w *Write) recordTargets() bool {
 	return w.record(func(ledgers []*ledger) {
+		doubts := w.allDoubts()
 		for _, l := range ledgers {
 			maps.Copy(l.targets, w.targets)
+			l.doubts = append(l.doubts, doubts...)
 		}
 	})
 }
@@ -62,13 +75,20 @@ func (w *Write) lock() (err error) {
 // those that an enclosing call or a transaction has.
 func (w *Write) lockFor(ledgers []*ledger) error {
 	w.held = locks{}
+	ctx := w.ctx
+	if len(ledgers) > 0 {
+		// A held lock keeps its context, which would keep a forgotten transaction from being found.
+		loan := lend(ctx)
+		defer loan.end()
+		ctx = loan
+	}
 	for _, name := range slices.Sorted(maps.Keys(w.wanted)) {
 		_, lock := mode.From(w.ctx).Holds(name)
 		for _, l := range ledgers {
 			lock = cmp.Or(l.held[name], lock)
 		}
 		if !lock.Share() {
-			release, err := w.engine.locks.Acquire(w.ctx, w.wanted[name])
+			release, err := w.engine.locks.Acquire(ctx, w.wanted[name])
 			if err != nil {
 				return err
 			}
@@ -83,3 +103,21 @@ func (w *Write) lockFor(ledgers []*ledger) error {
 	}
 	return nil
 }
+
+// A loan stands for another context until end is called, and from then on for an empty one.
+type loan struct {
+	of atomic.Pointer[context.Context]
+}
+
+func lend(ctx context.Context) *loan {
+	l := new(loan)
+	l.of.Store(&ctx)
+	return l
+}
+
+func (l *loan) end() { l.of.Store(new(context.Background())) }
+
+func (l *loan) Deadline() (time.Time, bool) { return (*l.of.Load()).Deadline() }
+func (l *loan) Done() <-chan struct{}       { return (*l.of.Load()).Done() }
+func (l *loan) Err() error                  { return (*l.of.Load()).Err() }
+func (l *loan) Value(key any) any           { return (*l.of.Load()).Value(key) }

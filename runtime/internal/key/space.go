@@ -7,6 +7,7 @@
 //	prefix:#lock:… and prefix:#reload:…            an entry's locks
 //	prefix:#due:name[@source]:job                  a background schedule
 //	prefix:#log                                    the log of writes
+//	prefix:#shapes{prefix:#log}                    the shapes of the readers' keys and tags
 //	prefix:#mark:{tag}                             how far one master's data has come
 //	prefix:#probe:nonce{copy}                      for a moment, to find out whether Redis is sharded
 //
@@ -53,6 +54,9 @@ func (s Space) From(source string) Space {
 // Prefix returns the text that every name starts with.
 func (s Space) Prefix() string { return s.prefix }
 
+// Source returns the text that tells s from the space of another source. It is "" for the default one.
+func (s Space) Source() string { return s.source }
+
 // Head returns the text that every key of the cache starts with.
 func (s Space) Head(name string) string { return s.prefix + name + s.source }
 
@@ -61,6 +65,9 @@ func (s Space) TagHead(kind string) string { return s.prefix + "#tag:" + kind + 
 
 // Log returns the key of the log.
 func (s Space) Log() string { return s.prefix + "#log" }
+
+// Shapes returns the key of the published shapes, which is in the slot of the log.
+func (s Space) Shapes() string { return s.prefix + "#shapes{" + s.Log() + "}" }
 
 // Marker returns the key of a marker. tag chooses its slot.
 func (s Space) Marker(tag string) string { return s.prefix + "#mark:{" + tag + "}" }

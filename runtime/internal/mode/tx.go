@@ -1,6 +1,9 @@
 package mode
 
 import (
+	"context"
+	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 )
@@ -13,21 +16,29 @@ type Tx struct {
 	outer *Tx
 	ended atomic.Bool
 
+	ctx    context.Context // that it was begun in
+	caller uintptr         // that began it
+
 	mu      *sync.Mutex // shared with outer
 	ledgers map[any]Ledger
+	// cleanup settles the ledgers if nothing can call End any more.
+	cleanup runtime.Cleanup
 }
 
-// A Ledger is what one manager owes at the end of a transaction.
+// A Ledger is what one manager owes at the end of a transaction. It must not keep the transaction
+// reachable, as its context would: then one that nobody ends is never found.
 type Ledger interface {
-	Settle()
+	Settle(ctx context.Context)
+	// Forgotten follows Settle if End was never called. begunAt is a file and a line.
+	Forgotten(begunAt string)
 }
 
-// NewTx begins a transaction inside outer, which may be nil.
-func NewTx(outer *Tx) *Tx {
-	if !outer.Open() {
-		return &Tx{mu: new(sync.Mutex)}
+// NewTx begins a transaction inside that of ctx, if it has one. caller comes from runtime.Callers.
+func NewTx(ctx context.Context, caller uintptr) *Tx {
+	if outer := From(ctx).Tx; outer.Open() {
+		return &Tx{ctx: ctx, caller: caller, outer: outer, mu: outer.mu}
 	}
-	return &Tx{outer: outer, mu: outer.mu}
+	return &Tx{ctx: ctx, caller: caller, mu: new(sync.Mutex)}
 }
 
 // Open reports whether tx, or a transaction around it, has not ended. tx may be nil.
@@ -65,6 +76,7 @@ func Record[L Ledger](tx *Tx, owner any, create func() L, f func([]L)) bool {
 		}
 		if tx.ledgers == nil {
 			tx.ledgers = map[any]Ledger{}
+			tx.cleanup = runtime.AddCleanup(tx, func(f forgotten) { go f.settle() }, forgotten{tx.mu, tx.ledgers, tx.caller})
 		}
 		if tx.ledgers[owner] == nil {
 			tx.ledgers[owner] = create()
@@ -83,9 +95,30 @@ func (tx *Tx) End() {
 	defer tx.mu.Unlock()
 	// Reads bypass the cache until the evictions are done.
 	defer tx.ended.Store(true)
+	tx.cleanup.Stop()
 	ledgers := tx.ledgers
 	tx.ledgers = nil
 	for _, ledger := range ledgers {
-		ledger.Settle()
+		ledger.Settle(tx.ctx)
+	}
+}
+
+// forgotten is what is left of a transaction that became unreachable before its end.
+type forgotten struct {
+	mu      *sync.Mutex
+	ledgers map[any]Ledger
+	caller  uintptr
+}
+
+// settle waits for Redis, so it must not run on the goroutine that all cleanups share.
+func (f forgotten) settle() {
+	f.mu.Lock()
+	for _, ledger := range f.ledgers {
+		ledger.Settle(context.Background())
+	}
+	f.mu.Unlock()
+	frame, _ := runtime.CallersFrames([]uintptr{f.caller}).Next()
+	for _, ledger := range f.ledgers {
+		ledger.Forgotten(fmt.Sprintf("%s:%d", frame.File, frame.Line))
 	}
 }

@@ -72,8 +72,11 @@ func (p Policy) Resolve(defaults, override Lifetimes) (Policy, error) {
 	if p.Sync == RWLock {
 		p.Local = 0
 	}
+	if override.TTL > 0 && p.Refresh >= p.TTL {
+		p.Refresh = p.TTL / 2 // whoever lowers a ttl in a hurry must get a program that starts
+	}
 	if p.Refresh >= p.TTL {
-		return p, fmt.Errorf("its ttl of %v is not greater than its refresh of %v; raise the ttl, in the directive or in Options.Caches", p.TTL, p.Refresh)
+		return p, fmt.Errorf("its ttl of %v is not greater than its refresh of %v; raise the ttl in the directive", p.TTL, p.Refresh)
 	}
 	return p, nil
 }

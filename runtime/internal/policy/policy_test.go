@@ -21,7 +21,10 @@ func TestAnOverrideTurnsNothingOn(t *testing.T) {
 			t.Errorf("%+v gave %+v, %v", c.declared, p, err)
 		}
 	}
-	if _, err := (Policy{TTL: time.Hour, Refresh: time.Minute}).Resolve(defaults, override); err == nil {
+	if p, err := (Policy{TTL: time.Hour, Refresh: time.Minute}).Resolve(defaults, override); err != nil || p.Refresh != time.Second/2 {
+		t.Errorf("an override under the refresh period gave %+v, %v", p, err)
+	}
+	if _, err := (Policy{TTL: time.Second, Refresh: time.Minute}).Resolve(defaults, Lifetimes{}); err == nil {
 		t.Error("a ttl under the refresh period passed")
 	}
 }

@@ -39,6 +39,8 @@ type store struct {
 	sizes    sync.Map // the name of a cache → its *size
 	orphans  orphans
 
+	publisher publisher
+
 	// origin starts the name of each of our writes.
 	origin string
 	writes atomic.Uint64
@@ -60,6 +62,7 @@ func New(client goredis.UniversalClient, config Config) (backend.Shared, error) 
 		Config: config, origin: wire.Nonce() + ".", contacted: make(chan struct{}),
 		recovered: make(chan struct{}, 1), troubled: make(chan struct{}, 1),
 	}
+	s.publisher.wake = make(chan struct{}, 1)
 	var err error
 	s.wire, err = wire.New(client, wire.Config{Space: config.Space, Timeout: config.Timeout, Greet: s.greet, Breaker: s.breakerChanged})
 	if err != nil {
@@ -73,11 +76,12 @@ func New(client goredis.UniversalClient, config Config) (backend.Shared, error) 
 
 // Start waits for a place in the log, since local copies that are made before then are thrown away.
 func (s *store) Start(listener backend.Listener) {
-	s.listener = listener
+	s.listener = republisher{listener, &s.publisher}
 	s.wire.Start()
 	s.loops.Go(s.follow)
 	s.loops.Go(s.deliverQueue)
 	s.loops.Go(s.watchMarkers)
+	s.loops.Go(s.keepPublished)
 	wire.Sleep(s.life, s.Timeout, s.contacted)
 }
 
@@ -101,6 +105,7 @@ func (s *store) breakerChanged(cause error) {
 		s.contact()
 		return
 	}
+	s.publisher.republish()
 	s.Report.Count(s.life, report.BreakerClose, 1)
 	wire.Signal(s.recovered)
 }

@@ -190,6 +190,27 @@ local function run(key)
   elseif op == 'unschedule' then -- unless it was scheduled again since it was taken
     local member, score = arg(), arg()
     if tonumber(call('ZSCORE', key, member)) == tonumber(score) then call('ZREM', key, member) end
+
+  elseif op == 'publish' then -- adds members, each with its life; the score of '' is the set's edition
+    local added, longest = 0, 0
+    for _ = 1, tonumber(arg()) do
+      local member, life = arg(), tonumber(arg())
+      local ends = tonumber(call('ZSCORE', key, member)) or 0
+      if ends < now() + life then call('ZADD', key, int(now() + life), member) end
+      if ends <= now() then added = added + 1 end
+      longest = math.max(longest, life)
+    end
+    if added > 0 then call('ZADD', key, int(-(clock[1] * 1000000 + clock[2])), '') end
+    outlive(key, int(longest))
+    for _, member in ipairs(call('ZRANGEBYSCORE', key, 0, int(now()))) do call('ZREM', key, member) end
+
+  elseif op == 'published' then -- returns the edition and, unless that is known, each member and its life
+    local known, edition, members = arg(), call('ZSCORE', key, '') or '', {}
+    if known == '' or known ~= edition then
+      members = call('ZRANGEBYSCORE', key, '(' .. int(now()), '+inf', 'WITHSCORES')
+      for i = 2, #members, 2 do members[i] = members[i] - now() end
+    end
+    result = {edition, members}
   end
 
   return result
