@@ -14,7 +14,7 @@ import (
 	"github.com/cachegen/cachegen/runtime/cache"
 )
 
-// The commands that a Redis user needs. A Cluster needs more.
+// The commands that the first release's manual listed. Users have ACLs with just these.
 const (
 	commands = "+ping +eval +evalsha +time +mget +set +setrange +getrange +msetnx +mset +del +pttl +pexpire +pexpireat " +
 		"+xadd +xread +xrange +xrevrange +zadd +zrem +zscore +zrange +zrangebyscore"
@@ -38,7 +38,7 @@ func (w *world) asUser() harness.Option {
 	return harness.Using(client)
 }
 
-func TestAUserLimitedToThePrefix(t *testing.T) {
+func TestAUserWithTheCommandsOfTheFirstRelease(t *testing.T) {
 	on(t, bothProtocols, func(t *testing.T, w *world) {
 		rules := commands
 		if len(w.Addrs) > 1 {

@@ -99,6 +99,15 @@ func (s *store) takeLateTokens(ctx context.Context, commits []commit) []commit {
 
 // touchedSince returns a test of whether a write other than own may have removed a Redis key.
 func (s *store) touchedSince(ctx context.Context, since position, own string) (func(redisKey string) bool, error) {
+	if err := s.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	recent := &s.follower.recent
+	if place := recent.placeOf(since); place != 0 {
+		return func(redisKey string) bool { return recent.writtenAfter(place, key.NameOf(redisKey), own) }, nil
+	}
+
+	// Redis may have more of the log than the index does.
 	records, err := s.readLog(ctx, s.wire, since)
 	everything := errors.Is(err, errGap)
 	if err != nil && !everything {

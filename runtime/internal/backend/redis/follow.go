@@ -27,6 +27,9 @@ const (
 type follower struct {
 	mu sync.Mutex
 	at position // zero until the first contact
+
+	recent recent
+	rounds rounds // of CatchUp
 }
 
 func (f *follower) position() position {
@@ -41,8 +44,9 @@ func (s *store) follow() {
 	for s.life.Err() == nil {
 		conn, err := s.wire.Borrow(s.life, s.Space.Log())
 		if conn == nil && err == nil {
-			if !s.awaitConnection() {
-				_ = s.CatchUp(s.life) // a failure shows in the breaker
+			// The server may take no second connection, so poll meanwhile. A failure shows in the breaker.
+			if !s.awaitConnection() && s.CatchUp(s.life) == nil {
+				s.contact()
 			}
 			continue
 		}
@@ -81,7 +85,7 @@ func (s *store) followOn(conn *wire.Conn, kept *time.Time) error {
 		ctx, cancel := context.WithTimeout(s.life, block+blockSlack+2*s.Timeout)
 		defer cancel()
 		if time.Since(*kept) > keepAlive {
-			if err := wire.FirstError(conn.RunScripts(ctx, [][]wire.Op{{wire.NewOp(log, "keeplog")}})); err != nil {
+			if err := s.keepLog(ctx, conn); err != nil {
 				return err
 			}
 			*kept = time.Now()
@@ -107,12 +111,18 @@ func (s *store) followOn(conn *wire.Conn, kept *time.Time) error {
 	}
 }
 
-func (s *store) CatchUp(ctx context.Context) error { return s.catchUp(ctx, s.wire) }
+func (s *store) CatchUp(ctx context.Context) error {
+	return s.follower.rounds.join(ctx, func() error { return s.catchUp(context.Background(), s.wire) })
+}
 
 // catchUpOnLog is a step of greet: local copies are dropped before the breaker closes.
 func (s *store) catchUpOnLog(ctx context.Context, conn *wire.Conn) error {
 	if !conn.Has(s.Space.Log()) {
 		return nil
+	}
+	// A replica would answer all else, and the breaker would close only for the next write to open it.
+	if err := s.keepLog(ctx, conn); err != nil && !wire.Refused(err) {
+		return err
 	}
 	return s.catchUp(ctx, conn)
 }
@@ -158,6 +168,7 @@ func (s *store) tell(records []record) {
 			names = append(names, r.names()...)
 		}
 		s.history.noteRecord(r)
+		s.follower.recent.add(r)
 	}
 	if len(names) > 0 {
 		s.listener.Written(names)
@@ -181,6 +192,7 @@ func (s *store) restart(ctx context.Context, via wire.Sender, lost position) err
 	if first {
 		s.listener.MissedWrites()
 		f.at = end
+		f.recent.reset(end)
 		s.history.note(log, end.id)
 	}
 	f.mu.Unlock()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,6 +20,9 @@ import (
 // markerInterval is how often each master is checked for older data, besides at each new connection.
 const markerInterval = time.Second
 
+// mostHeard is more records than a marker holds.
+const mostHeard = 256
+
 // A history is how far some streams are known to have come: the log and, where keys are on several
 // servers, a marker on each. A stream loses its oldest records first. So if the last one that we know
 // of is gone and an earlier one is not, its server has come back with older data.
@@ -30,6 +34,16 @@ type history struct {
 	seen map[string]string // the last id, by stream
 	// repaired holds, by stream, an id up to which any loss has been made up for.
 	repaired map[string]string
+	// earlier holds, by marker, the last ids that news from the log has replaced in seen. Without it:
+	//
+	//	master:  comes back without the id that we know
+	//	another: reaches it first, moves its marker, and logs the new id
+	//	we:      reach it, and find the new id there
+	earlier map[string][]string
+}
+
+func newHistory() *history {
+	return &history{seen: map[string]string{}, repaired: map[string]string{}, earlier: map[string][]string{}}
 }
 
 // compareIDs orders the ids of a stream's records, which are two numbers. "" comes first.
@@ -42,12 +56,14 @@ func compareIDs(a, b string) int {
 func (h *history) note(stream, id string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if compareIDs(id, h.seen[stream]) > 0 && compareIDs(id, h.repaired[stream]) > 0 {
-		if h.seen == nil {
-			h.seen, h.repaired = map[string]string{}, map[string]string{}
-		}
+	if h.isNews(stream, id) {
 		h.seen[stream] = id
 	}
+}
+
+// isNews needs its caller to hold h.mu.
+func (h *history) isNews(stream, id string) bool {
+	return compareIDs(id, h.seen[stream]) > 0 && compareIDs(id, h.repaired[stream]) > 0
 }
 
 // noteRecord learns of the markers that another process moved, since that may end before it could
@@ -56,9 +72,22 @@ func (h *history) noteRecord(r *record) {
 	if !r.marked && r.targets != "" {
 		h.unmarked.Store(true)
 	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	for words := strings.Fields(r.markers); len(words) >= 2; words = words[2:] {
-		h.note(words[0], words[1])
+		if marker, id := words[0], words[1]; h.isNews(marker, id) {
+			if ids := h.earlier[marker]; h.seen[marker] != "" {
+				h.earlier[marker] = append(ids[max(len(ids)-mostHeard, 0):], h.seen[marker])
+			}
+			h.seen[marker] = id
+		}
 	}
+}
+
+func (h *history) earlierIDs(marker string) []string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Clone(h.earlier[marker])
 }
 
 func (h *history) last(stream string) string {
@@ -85,7 +114,7 @@ func (h *history) all() map[string]string {
 // repair makes up for the loss of a record: any evicted entry may be back, so every cache that has a
 // reader here is evicted. Whoever else finds the same loss returns only once that is queued.
 func (s *store) repair(stream, lost string) {
-	h := &s.history
+	h := s.history
 	h.mu.Lock()
 	news := compareIDs(lost, h.repaired[stream]) > 0
 	if news {
@@ -93,6 +122,7 @@ func (s *store) repair(stream, lost string) {
 			h.repaired[stream] = h.seen[stream]
 		}
 		delete(h.seen, stream)
+		delete(h.earlier, stream)
 		s.queue.add(s.listener.Caches())
 		s.listener.MissedWrites()
 	}
@@ -120,11 +150,33 @@ func (s *store) checkStream(ctx context.Context, via wire.Sender, stream, id str
 	return nil
 }
 
+// checkEarlier looks for the ids that a marker had before the last one that we know of.
+func (s *store) checkEarlier(ctx context.Context, conn *wire.Conn, marker string) error {
+	ids := s.history.earlierIDs(marker)
+	if len(ids) == 0 {
+		return nil
+	}
+	all := goredis.NewXMessageSliceCmd(ctx, "xrange", marker, "-", "+")
+	if err := conn.Do(ctx, marker, all); err != nil {
+		return err
+	}
+	for _, id := range ids {
+		before, found := slices.BinarySearchFunc(all.Val(), id, func(m goredis.XMessage, id string) int { return compareIDs(m.ID, id) })
+		if !found && before > 0 {
+			s.repair(marker, id)
+		}
+	}
+	return nil
+}
+
 // checkHistory is a step of greet.
 func (s *store) checkHistory(ctx context.Context, conn *wire.Conn) error {
 	for stream, id := range s.history.all() {
 		if conn.Has(stream) {
 			if err := s.checkStream(ctx, conn, stream, id); err != nil {
+				return err
+			}
+			if err := s.checkEarlier(ctx, conn, stream); err != nil {
 				return err
 			}
 		}

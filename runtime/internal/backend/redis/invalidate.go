@@ -1,7 +1,6 @@
 package redis
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -60,7 +59,7 @@ func (s *store) send(ctx context.Context, write string, targets []key.Target) er
 	if err != nil && !s.wire.IsCluster() {
 		return err
 	}
-	return cmp.Or(err, s.deleteAndLog(ctx, write, targets))
+	return wire.Graver(err, s.deleteAndLog(ctx, write, targets))
 }
 
 func (s *store) deleteAndLog(ctx context.Context, write string, targets []key.Target) (first error) {
@@ -69,7 +68,7 @@ func (s *store) deleteAndLog(ctx context.Context, write string, targets []key.Ta
 		if s.wire.Sharded() {
 			step = s.deleteAndLogApart
 		}
-		if first = cmp.Or(first, step(ctx, write, some)); first != nil && !s.wire.IsCluster() {
+		if first = wire.Graver(first, step(ctx, write, some)); first != nil && !s.wire.IsCluster() {
 			break
 		}
 	}
@@ -106,7 +105,7 @@ func (s *store) deleteAndLogApart(ctx context.Context, write string, targets []k
 	if logErr == nil {
 		logErr = s.logged(s.wire.Run(ctx, s.appends(write, targets, markers)...))
 	}
-	return cmp.Or(err, logErr)
+	return wire.Graver(err, logErr)
 }
 
 // deleteAndMark moves the marker of each master after its deletes, so that a master which loses one of

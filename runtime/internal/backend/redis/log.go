@@ -48,6 +48,11 @@ func (s *store) endOfLog(ctx context.Context, via wire.Sender, also ...wire.Op) 
 	return position{reply.Field(0).Text(), reply.Field(1).Text()}, reply.Err
 }
 
+// keepLog puts off the log's expiry.
+func (s *store) keepLog(ctx context.Context, via wire.Sender) error {
+	return wire.FirstError(via.RunScripts(ctx, [][]wire.Op{{wire.NewOp(s.Space.Log(), "keeplog")}}))
+}
+
 // readLog returns every record after from, or errGap. The log loses its oldest records first, so if
 // from is still there, nothing after it was lost.
 func (s *store) readLog(ctx context.Context, via wire.Sender, from position) (all []record, err error) {

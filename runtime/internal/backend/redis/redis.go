@@ -35,7 +35,7 @@ type store struct {
 
 	queue    queue
 	follower follower
-	history  history
+	history  *history
 	sizes    sync.Map // the name of a cache → its *size
 	orphans  orphans
 
@@ -59,12 +59,15 @@ type store struct {
 // New returns a backend on the servers that client reaches. It does not contact them before Start.
 func New(client goredis.UniversalClient, config Config) (backend.Shared, error) {
 	s := &store{
-		Config: config, origin: wire.Nonce() + ".", contacted: make(chan struct{}),
+		Config: config, history: newHistory(), origin: wire.Nonce() + ".", contacted: make(chan struct{}),
 		recovered: make(chan struct{}, 1), troubled: make(chan struct{}, 1),
 	}
 	s.publisher.wake = make(chan struct{}, 1)
 	var err error
-	s.wire, err = wire.New(client, wire.Config{Space: config.Space, Timeout: config.Timeout, Greet: s.greet, Breaker: s.breakerChanged})
+	s.wire, err = wire.New(client, wire.Config{
+		Space: config.Space, Timeout: config.Timeout, Greet: s.greet, Breaker: s.breakerChanged,
+		Reached: func() { wire.Signal(s.recovered) },
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -21,11 +21,12 @@ import (
 type Config struct {
 	Space   key.Space
 	Timeout time.Duration
-	// Greet is called with each new connection, before any call uses it. An error that is no refusal
-	// fails the connection.
+	// Greet is called with each new connection, before any call uses it. An error fails the connection.
 	Greet func(ctx context.Context, conn *Conn) error
 	// Breaker is called when a master's breaker opens, with the cause, and with nil when it closes.
 	Breaker func(cause error)
+	// Reached is called when a master that had no connection gets one.
+	Reached func()
 }
 
 // A Sender is a Client, or one of its connections.
@@ -58,6 +59,10 @@ type Client struct {
 	unmapped  atomic.Pointer[failure]
 	mapped    chan struct{} // closed when the slots are first known
 	mapFailed chan struct{} // closed when that first fails
+	// uncovered says that the Cluster has given up on some slots' master. That counts as an open breaker.
+	uncovered atomic.Bool
+	// unclosed counts the breakers that stay open until no slot is uncovered. Only survey uses it.
+	unclosed int
 
 	connected chan struct{}
 
@@ -138,7 +143,7 @@ func (c *Client) BreakerOpen() (open bool) {
 	if c.cluster == nil {
 		return c.only.down.Load() != nil
 	}
-	open = c.unmapped.Load() != nil
+	open = c.unmapped.Load() != nil || c.uncovered.Load()
 	c.masters.Range(func(_, m any) bool {
 		open = open || m.(*master).down.Load() != nil
 		return !open
@@ -213,8 +218,11 @@ func (c *Client) send(ctx context.Context, requests ...*request) {
 		case is(r.outcome, moved):
 			Signal(c.remap)
 			c.redirect(ctx, r)
-		case errors.Is(r.outcome, errClosed) && c.life.Err() != nil && ctx.Err() == nil:
+		case !errors.Is(r.outcome, errClosed) || ctx.Err() != nil:
+		case c.life.Err() != nil:
 			c.sendAfterClose(ctx, r)
+		default: // its master was retired
+			c.redirect(ctx, r)
 		}
 	}
 }

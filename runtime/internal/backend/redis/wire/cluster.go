@@ -127,17 +127,17 @@ func (c *Client) watchCluster() {
 	}
 }
 
-// survey gives each master that has slots its marker, and forgets one that is down and has none: a
-// Cluster goes on listing a master that was failed over.
+// survey gives each master that has slots its marker, and retires the others.
 func (c *Client) survey() {
 	markers := map[*redis.Client]string{}
+	var uncovered error
 	for sample := range samples {
 		// The first sample that falls to a master names its marker, so all processes agree on that.
 		tag := strconv.Itoa(sample)
-		if node, err := c.cluster.MasterForKey(c.life, tag); err == nil && markers[node] == "" {
+		if node, err := c.cluster.MasterForKey(c.life, tag); err != nil {
+			uncovered = err
+		} else if markers[node] == "" {
 			markers[node] = c.config.Space.Marker(tag)
-		} else if err != nil {
-			Signal(c.remap)
 		}
 	}
 	var added []*master
@@ -147,21 +147,36 @@ func (c *Client) survey() {
 			added = append(added, m)
 		}
 	}
+	c.uncovered.Store(uncovered != nil)
 	c.setUnmapped(nil)
 	for _, m := range added {
 		c.spawn(m.watch)
 	}
 
+	c.unclosed += c.retireMasters(markers)
+	if uncovered != nil && c.unclosed == 0 {
+		c.unclosed++
+		c.config.Breaker(c.failure("cluster", uncovered))
+	}
+	for ; uncovered == nil && c.unclosed > 0; c.unclosed-- {
+		c.config.Breaker(nil)
+	}
+}
+
+// retireMasters ends those that have lost their slots, and returns how many had an open breaker. Such
+// a server may be a master again later, with older data, so its connections must not stay. One that is
+// up and never had a marker does stay: it has a few slots that no sample falls in.
+func (c *Client) retireMasters(markers map[*redis.Client]string) (down int) {
 	c.masters.Range(func(node, value any) bool {
-		if m := value.(*master); markers[node.(*redis.Client)] == "" {
-			if m.marker.Store(nil); m.down.Load() != nil {
-				c.masters.Delete(node)
-				m.end()
-				c.config.Breaker(nil)
+		m := value.(*master)
+		if markers[node.(*redis.Client)] == "" && (m.marker.Swap(nil) != nil || m.down.Load() != nil) {
+			if c.masters.Delete(node); m.retire() {
+				down++
 			}
 		}
 		return true
 	})
+	return down
 }
 
 // MarkerOf returns the key of the marker on the master that has key, or "" if that is not known.

@@ -20,6 +20,8 @@ type Conn struct {
 	// would make go-redis print.
 	interrupt context.CancelFunc
 	address   atomic.Pointer[string] // at the socket's other end
+	// hungUp says that the socket is closed. go-redis gets no other, since that would not be greeted.
+	hungUp atomic.Bool
 
 	opened, idleSince time.Time
 	dropped           bool // it must not go back to the pool; master.mu guards this
@@ -36,10 +38,11 @@ func (m *master) connect() (*Conn, error) {
 	ctx, cancel := context.WithTimeout(life, connectBudget)
 	defer cancel()
 	err := conn.Do(ctx, "", redis.NewStatusCmd(ctx, "ping"))
-	if err == nil || Refused(err) {
+	// A user may be denied PING. But if a step of the login is refused, go-redis hangs up.
+	if err == nil || Refused(err) && !conn.hungUp.Load() {
 		err = m.client.config.Greet(ctx, conn)
 	}
-	if err != nil && !Refused(err) {
+	if err != nil {
 		conn.close()
 		return nil, err
 	}
@@ -47,9 +50,10 @@ func (m *master) connect() (*Conn, error) {
 	return conn, nil
 }
 
+// close does not wait. Its caller may hold master.mu, and the client calls the user's credentials provider.
 func (c *Conn) close() {
 	c.interrupt()
-	_ = c.client.Close() // nothing can be done about a socket that fails to close
+	go func() { _ = c.client.Close() }()
 }
 
 // Do sends one command, for as long as ctx allows.
@@ -80,6 +84,9 @@ func (c *Conn) Has(key string) bool {
 // which may be nil, what they hear.
 func dialFor(life context.Context, settings *redis.Options, owner *Conn) dialFunc {
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
+		if owner != nil && owner.hungUp.Load() {
+			return nil, net.ErrClosed
+		}
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(life, cancel)()
@@ -87,9 +94,8 @@ func dialFor(life context.Context, settings *redis.Options, owner *Conn) dialFun
 		if err != nil {
 			return nil, err
 		}
-		s := &socket{Conn: conn, forget: context.AfterFunc(life, func() { _ = conn.Close() })}
+		s := &socket{Conn: conn, owner: owner, forget: context.AfterFunc(life, func() { _ = conn.Close() })}
 		if owner != nil {
-			s.heard = &owner.master.heard
 			owner.address.Store(new(conn.RemoteAddr().String()))
 		}
 		return s, nil
@@ -100,27 +106,34 @@ func dialFor(life context.Context, settings *redis.Options, owner *Conn) dialFun
 type socket struct {
 	net.Conn
 	forget func() bool
-	heard  *atomic.Int64 // may be nil
+	owner  *Conn // may be nil
 }
 
 var epoch = time.Now()
 
 func (s *socket) Read(p []byte) (int, error) {
 	n, err := s.Conn.Read(p)
-	if n == 0 && errors.Is(err, os.ErrDeadlineExceeded) && s.heard != nil {
+	if n == 0 && errors.Is(err, os.ErrDeadlineExceeded) && s.owner != nil {
 		// A process that was kept from running finds its deadline past, with the reply waiting. That
 		// is no fault of Redis's, so look once.
 		_ = s.SetReadDeadline(time.Now().Add(time.Millisecond))
 		n, err = s.Conn.Read(p)
 		_ = s.SetReadDeadline(epoch)
 	}
-	if n > 0 && s.heard != nil {
-		s.heard.Store(int64(time.Since(epoch)))
+	if n > 0 && s.owner != nil {
+		s.owner.master.heard.Store(int64(time.Since(epoch)))
 	}
 	return n, err
 }
 
+// Close does not wait. go-redis calls it inside a call that ran out of time, and TLS may spend five
+// seconds on its goodbye to a server that reads nothing.
 func (s *socket) Close() error {
-	s.forget()
-	return s.Conn.Close()
+	if s.owner != nil {
+		s.owner.hungUp.Store(true)
+	}
+	if s.forget() {
+		go func() { _ = s.Conn.Close() }()
+	}
+	return nil
 }

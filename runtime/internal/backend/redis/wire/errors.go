@@ -60,6 +60,15 @@ func TooSlow(err error) bool { return err != nil && is(err, slow) && !errors.Is(
 // Spared reports whether err is due to an open breaker.
 func Spared(err error) bool { return is(err, spared) }
 
+// Graver returns the first of two errors, unless that is nil, or only spared while the second is not.
+// What was spared can wait for its breaker, but the rest must be tried again.
+func Graver(a, b error) error {
+	if a == nil || b != nil && Spared(a) && !Spared(b) {
+		return b
+	}
+	return a
+}
+
 // failure classifies an error of go-redis.
 func (c *Client) failure(command string, err error) *failure {
 	f := &failure{text: strings.ToUpper(command) + ": " + c.redact(err)}
@@ -78,7 +87,7 @@ func (c *Client) failure(command string, err error) *failure {
 		}
 	case "LOADING", "BUSY", "READONLY", "MASTERDOWN", "CLUSTERDOWN", "UNBLOCKED":
 		f.cause = unfit
-	case "OOM", "WRONGTYPE", "NOSCRIPT":
+	case "OOM", "WRONGTYPE", "NOSCRIPT", "MISCONF", "NOREPLICAS":
 		f.cause = refused
 	case "CROSSSLOT":
 		f.cause, f.text = refused, f.text+"; this address spreads keys over several servers, so set Options.Sharded"

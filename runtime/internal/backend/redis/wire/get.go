@@ -112,7 +112,9 @@ func (c *Client) read(ctx context.Context, client redis.UniversalClient, request
 		}
 	}
 	lifetimes, sharded := len(cmds), c.Sharded()
-	keys, places := distinctKeys(requests, sharded || requests[0].lane == largeReadLane)
+	// Until an entry of a cache has been seen, it may be large.
+	mayBeLarge := slices.ContainsFunc(requests, func(r *request) bool { return r.bytes == 0 || r.bytes >= largeBytes })
+	keys, places := distinctKeys(requests, sharded || mayBeLarge)
 	perCommand := len(keys)
 	if sharded {
 		perCommand = 1

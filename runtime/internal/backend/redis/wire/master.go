@@ -149,9 +149,9 @@ func (m *master) afterTrouble(t trip, trouble *failure) {
 		err = unusable
 	case trouble.cause == broken || cutOff:
 		// A load balancer closes connections that are idle, and nothing shows it until they are used.
-		// Those that are left in the pool have been idle for even longer.
+		// Those that have been idle for even longer are closed too, but one that was used since works.
 		if !cutOff {
-			m.discardIdle(len(m.idle))
+			m.discardIdle(t.conn.idleSince)
 		}
 		opens = !cutOff && slices.ContainsFunc(failed, func(r *request) bool { return r.resent })
 		failed = t.lane.putBack(failed)

@@ -22,18 +22,22 @@ const connectBudget = 10 * time.Second
 // The client itself will not do for our calls: by default it ignores deadlines, retries for seconds
 // and may read from replicas, and our blocking read of the log would hold one of its connections.
 func settingsOf(given redis.UniversalClient) (*redis.Options, *redis.ClusterOptions, error) {
+	const advice = "give it a client, or leave the field unset to cache in the process"
 	value := reflect.ValueOf(given)
 	if value.Kind() == reflect.Pointer && value.IsNil() {
-		return nil, nil, fmt.Errorf("holds a nil %T; give it a client, or leave the field unset to cache in the process", given)
+		return nil, nil, fmt.Errorf("holds a nil %T; %s", given, advice)
 	}
 	if value = reflect.Indirect(value); value.Kind() == reflect.Struct {
-		for field, inner := range value.Fields() {
-			// An embedded interface does not pass on the method Options, and an embedded nil would panic in it.
-			if field.Anonymous && field.IsExported() {
-				if inner, ok := inner.Interface().(redis.UniversalClient); ok {
-					return settingsOf(inner)
-				}
+		// An embedded interface does not pass on the method Options, and an embedded nil would panic in it.
+		for _, field := range reflect.VisibleFields(value.Type()) {
+			if !field.Anonymous || !field.IsExported() || !field.Type.Implements(reflect.TypeFor[redis.UniversalClient]()) {
+				continue
 			}
+			inner, err := value.FieldByIndexErr(field.Index)
+			if err != nil || inner.Kind() == reflect.Interface && inner.IsNil() {
+				return nil, nil, fmt.Errorf("is a %T whose %s is nil; %s", given, field.Name, advice)
+			}
+			return settingsOf(inner.Interface().(redis.UniversalClient))
 		}
 	}
 	switch given := given.(type) {

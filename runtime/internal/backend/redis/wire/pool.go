@@ -8,16 +8,16 @@ import (
 
 // The methods in this file that do not take m.mu need their caller to hold it.
 
-// addConn opens one more connection, apart from any call. The channel gets whether that worked.
-func (m *master) addConn() <-chan bool {
+// addConn opens one more connection, apart from any call. The channel is closed when that has
+// worked or failed.
+func (m *master) addConn() <-chan struct{} {
 	m.connecting++
-	worked := make(chan bool, 1)
+	ended := make(chan struct{})
 	go func() {
-		conn, err := m.connect()
-		m.connected(conn, err)
-		worked <- err == nil
+		defer close(ended)
+		m.connected(m.connect())
 	}()
-	return worked
+	return ended
 }
 
 // connected closes the breaker if a connection was made. It opens it if none was, and none is left.
@@ -25,7 +25,9 @@ func (m *master) connected(conn *Conn, err error) {
 	m.mu.Lock()
 	m.connecting--
 	var changed bool
+	first := err == nil && m.pooled == 0
 	if err == nil {
+		m.notBefore = time.Time{}
 		m.conns[conn] = true
 		m.pooled++
 		m.release(conn)
@@ -45,6 +47,9 @@ func (m *master) connected(conn *Conn, err error) {
 	}
 	if changed {
 		m.client.config.Breaker(err)
+	}
+	if first {
+		m.client.config.Reached()
 	}
 }
 
@@ -72,12 +77,14 @@ func (m *master) forget(conn *Conn) {
 	conn.dropped = true
 }
 
-// discardIdle closes the n connections that have been idle for longest.
-func (m *master) discardIdle(n int) {
-	for _, conn := range m.idle[:n] {
-		m.discard(conn)
-	}
-	m.idle = slices.Delete(m.idle, 0, n)
+// discardIdle closes the free connections that have not been used after the given time.
+func (m *master) discardIdle(since time.Time) {
+	m.idle = slices.DeleteFunc(m.idle, func(conn *Conn) bool {
+		if !conn.idleSince.After(since) {
+			m.discard(conn)
+		}
+		return conn.dropped
+	})
 }
 
 // drop closes each connection for which unwanted is true, and ends its call if it has one.
@@ -108,6 +115,14 @@ func (m *master) openBreaker(cause *failure) bool {
 	return true
 }
 
+// retire ends a master that no longer has keys. It reports whether its breaker was open.
+func (m *master) retire() (wasDown bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.end()
+	return m.down.Load() != nil
+}
+
 func (m *master) failAll() {
 	m.drop(func(*Conn) bool { return true })
 	for i := range m.lanes {
@@ -126,8 +141,8 @@ func (m *master) lend() (*Conn, error) {
 	if err := m.unusable(); err != nil {
 		return nil, err
 	}
-	if len(m.idle) == 0 || m.pooled == 1 && m.notBefore.IsZero() {
-		if m.connecting == 0 {
+	if len(m.idle) == 0 || m.pooled == 1 {
+		if m.connecting == 0 && time.Now().After(m.notBefore) {
 			m.addConn()
 		}
 		return nil, nil

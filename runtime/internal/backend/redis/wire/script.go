@@ -87,14 +87,12 @@ func (r Reply) Duration() time.Duration {
 // True reports whether the result is 1.
 func (r Reply) True() bool { return r.value == int64(1) }
 
-// FirstError returns the first error among the replies.
-func FirstError(replies []Reply) error {
+// FirstError returns the first error among the replies. One that was spared comes last, as in Graver.
+func FirstError(replies []Reply) (err error) {
 	for _, reply := range replies {
-		if reply.Err != nil {
-			return reply.Err
-		}
+		err = Graver(err, reply.Err)
 	}
-	return nil
+	return err
 }
 
 // Run returns the reply to each op. Those for one server run in order, and on different ones in none.

@@ -16,6 +16,9 @@ const (
 	RetryInterval = 100 * time.Millisecond
 	// sentinelInterval is how often Sentinels are asked for the master. They tell only the user's client.
 	sentinelInterval = 500 * time.Millisecond
+	// sentinelBudget bounds that. The user's client turns to another Sentinel only once its own timeouts
+	// and retries have run out twice on a frozen one, and not at all if our deadline comes first.
+	sentinelBudget = 2 * time.Minute
 )
 
 // Sleep reports false if ctx ended first. wake, which may be nil, ends it early.
@@ -44,7 +47,7 @@ func (m *master) wakeWatcher() { Signal(m.wake) }
 func (m *master) watch() {
 	for m.life.Err() == nil {
 		m.mu.Lock()
-		var attempt <-chan bool
+		var attempt <-chan struct{}
 		if m.down.Load() != nil || m.pooled == 0 && m.connecting == 0 {
 			attempt = m.addConn()
 		}
@@ -66,14 +69,13 @@ func (m *master) watch() {
 
 // awaitAttempt waits for a second at most. An attempt that hangs is left its whole budget, since the
 // link may only be slow, but another starts beside it, since the server may be back.
-func (m *master) awaitAttempt(attempt <-chan bool) {
+func (m *master) awaitAttempt(attempt <-chan struct{}) {
 	timer := time.NewTimer(time.Second)
 	defer timer.Stop()
 	select {
-	case worked := <-attempt:
-		if !worked {
-			Sleep(m.life, RetryInterval, nil)
-		}
+	case <-attempt:
+		// Also after a success, or a server that greets well and fails every call would be dialed without a pause.
+		Sleep(m.life, RetryInterval, nil)
 	case <-timer.C:
 	case <-m.life.Done():
 	}
@@ -103,7 +105,7 @@ func (m *master) tidy(suspect bool) (ping bool) {
 func (m *master) followSentinels() {
 	for Sleep(m.life, sentinelInterval, nil) {
 		began := time.Now()
-		ctx, cancel := context.WithTimeout(m.life, connectBudget)
+		ctx, cancel := context.WithTimeout(m.life, sentinelBudget)
 		probe, err := m.settings.Dialer(ctx, m.settings.Network, m.settings.Addr)
 		cancel()
 		if err != nil {

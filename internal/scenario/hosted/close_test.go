@@ -1,0 +1,55 @@
+package hosted
+
+import (
+	"context"
+	"sync"
+	"testing"
+
+	"github.com/cachegen/cachegen/internal/scenario/harness"
+)
+
+// printed keeps what go-redis would write to stderr.
+var printed printout
+
+type printout struct {
+	mu    sync.Mutex
+	lines []string
+}
+
+func (p *printout) Printf(_ context.Context, format string, _ ...any) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.lines = append(p.lines, format)
+}
+
+func (p *printout) take() (lines []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	lines, p.lines = p.lines, nil
+	return lines
+}
+
+// It is not parallel, since go-redis has one logger.
+func TestClosePrintsNothingAndLeavesNoConnection(t *testing.T) {
+	for name, find := range (harness.Deployments{"standalone": harness.Standalone, "cluster": harness.Cluster, "sentinel": harness.Sentinel}) {
+		t.Run(name, func(t *testing.T) {
+			w, link := newWorld(t, find(t)), new(tap)
+			client := w.Client(link.Dial)
+			if name == "sentinel" {
+				w.Check(client.Ping(bg).Err()) // it prints which Sentinel it chose
+			}
+			theirs := link.open.Load()
+			if name == "sentinel" {
+				theirs = 3 // to the master, to the Sentinel, and for its news
+			}
+			printed.take()
+			for i := range 30 {
+				n := w.node(harness.Using(client))
+				w.update(n, upTo(i%3)...)
+				w.Check(n.Close())
+			}
+			w.Eventually("our connections are closed", func() bool { return link.open.Load() <= theirs })
+			harness.Equal(t, "printed", printed.take(), nil)
+		})
+	}
+}

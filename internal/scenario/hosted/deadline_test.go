@@ -1,0 +1,80 @@
+package hosted
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/cachegen/cachegen/internal/redistest"
+	"github.com/cachegen/cachegen/internal/scenario/harness"
+)
+
+// The nodes here have a Timeout of harness.Patience, so only a deadline ends a wait in time.
+
+func TestADeadlineEndsEachWaitOfARead(t *testing.T) {
+	t.Parallel()
+	get := func(n *node) getter { return n.rows.Get }
+	tagged := func(n *node) getter { return n.rows.Tagged }
+	for name, c := range map[string]struct {
+		reader func(*node) getter
+		held   func([]byte) bool
+	}{
+		"lookup":          {get, redistest.Containing("mget")},
+		"claim":           {get, operation("claim")},
+		"commit":          {get, operation("commit")},
+		"lock":            {func(n *node) getter { return n.rows.Locked }, operation("lease")},
+		"place in log":    {tagged, operation("position")},
+		"tags of a value": {tagged, operation("fence", "#tag:")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			on(t, bothProtocols, func(t *testing.T, w *world) {
+				proxy := w.StartProxy()
+				n := w.node(harness.Using(proxy.Redis))
+				w.warm(c.reader(n), upTo(9)...)
+				hold := proxy.Hold(c.held)
+				ctx, cancel := context.WithTimeout(bg, short)
+				defer cancel()
+				w.Within(10*short, "the read", func() { _, _ = c.reader(n)(ctx, 100) })
+				w.Await("the read came to that wait", hold.Reached)
+				hold.Release()
+				w.untroubled(n)
+			})
+		})
+	}
+}
+
+func TestADeadlineEndsTheWaitForAConnection(t *testing.T) {
+	on(t, bothProtocols, func(t *testing.T, w *world) {
+		proxy := w.StartProxy()
+		n := w.node(harness.Using(proxy.Redis))
+		w.warm(n.rows.Get, upTo(9)...)
+		proxy.Freeze()
+		proxy.Cut()
+		ctx, cancel := context.WithTimeout(bg, 10*time.Millisecond)
+		defer cancel()
+		w.Within(10*short, "the read", func() { _, _ = n.rows.Get(ctx, 1) })
+		proxy.Thaw()
+	})
+}
+
+func TestADeadlineDoesNotEndTheWaitOfAWrite(t *testing.T) {
+	on(t, bothProtocols, func(t *testing.T, w *world) {
+		proxy := w.StartProxy()
+		n, other := w.node(harness.Using(proxy.Redis)), w.node()
+		w.warm(other.rows.Get, 1)
+		hold := proxy.Hold(operation("delete"))
+		ctx, cancel := context.WithTimeout(bg, 10*time.Millisecond)
+		defer cancel()
+		written := harness.Spawn(func() error { return n.rows.Update(ctx, 1) })
+		w.Await("the eviction is sent", hold.Reached)
+		select {
+		case <-written:
+			t.Fatal("the write returned before Redis had it")
+		case <-time.After(200 * time.Millisecond):
+		}
+		hold.Release()
+		w.Check(harness.Receive(t, "the write returns", written))
+		w.read(other.rows.Get, 1)
+		w.untroubled(n)
+	})
+}
