@@ -35,9 +35,12 @@ func (c *cachedTwoTierRepo) Text(ctx context.Context, id int64, size int) (strin
 	return c.caches.text.Get(ctx, c.src, twoTierRepoTextArgs{id: id, size: size})
 }
 
-func (c *cachedTwoTierRepo) Save(ctx context.Context, u *User) (*User, error) {
-	var result *User
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedTwoTierRepo) Save(ctx context.Context, u *User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "twoTierRepo.Save(u)", u)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, u)
@@ -54,7 +57,10 @@ func (c *cachedTwoTierRepo) Save(ctx context.Context, u *User) (*User, error) {
 	return result, err
 }
 
-func (c *cachedTwoTierRepo) Delete(ctx context.Context, id int64) error {
+func (c *cachedTwoTierRepo) Delete(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "twoTierRepo.Delete(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Delete(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -64,7 +70,11 @@ func (c *cachedTwoTierRepo) Delete(ctx context.Context, id int64) error {
 	})
 }
 
-func (c *cachedTwoTierRepo) Exists(ctx context.Context, id int64) (bool, error) {
+func (c *cachedTwoTierRepo) Exists(ctx context.Context, id int64) (result bool, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "twoTierRepo.Exists(id)", id)
+		defer func() { end(result) }()
+	}
 	return c.src.Next.Exists(ctx, id)
 }
 
@@ -85,7 +95,7 @@ func declareTwoTierRepo(p *decor.Plan) *twoTierRepoCaches {
 	// cacheable
 	users := decor.Cache{Name: "users", Layout: "$1", Parts: []any{nil}}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: users, Method: "twoTierRepo.Get",
+		Cache: users, Method: "twoTierRepo.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[twoTierRepo], id int64) (*User, error) {
 		return src.Next.Get(ctx, id)
@@ -94,7 +104,7 @@ func declareTwoTierRepo(p *decor.Plan) *twoTierRepoCaches {
 	// cacheable name=lists
 	lists := decor.Cache{Name: "lists", Layout: "$1", Parts: []any{nil}}
 	caches.list = decor.NewReader(p, decor.Read[int64, []*User]{
-		Cache: lists, Method: "twoTierRepo.List",
+		Cache: lists, Method: "twoTierRepo.List", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[twoTierRepo], id int64) ([]*User, error) {
 		return src.Next.List(ctx, id)
@@ -103,7 +113,7 @@ func declareTwoTierRepo(p *decor.Plan) *twoTierRepoCaches {
 	// cacheable name=texts
 	texts := decor.Cache{Name: "texts", Layout: "$1, $2", Parts: []any{nil, nil}}
 	caches.text = decor.NewReader(p, decor.Read[twoTierRepoTextArgs, string]{
-		Cache: texts, Method: "twoTierRepo.Text",
+		Cache: texts, Method: "twoTierRepo.Text", Params: []string{"id", "size"},
 		Key: func(_ context.Context, k *decor.Key, args twoTierRepoTextArgs) {
 			decor.Part(k, args.id)
 			decor.Part(k, args.size)
@@ -147,7 +157,7 @@ func declareImmutableRepo(p *decor.Plan) *immutableRepoCaches {
 	// cacheable name=fixedUsers immutable
 	fixedUsers := decor.Cache{Name: "fixedUsers", Layout: "$1", Parts: []any{nil}, Immutable: true}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: fixedUsers, Method: "immutableRepo.Get",
+		Cache: fixedUsers, Method: "immutableRepo.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[immutableRepo], id int64) (*User, error) {
 		return src.Next.Get(ctx, id)
@@ -156,7 +166,7 @@ func declareImmutableRepo(p *decor.Plan) *immutableRepoCaches {
 	// cacheable name=fixedLists immutable
 	fixedLists := decor.Cache{Name: "fixedLists", Layout: "$1", Parts: []any{nil}, Immutable: true}
 	caches.list = decor.NewReader(p, decor.Read[int64, []*User]{
-		Cache: fixedLists, Method: "immutableRepo.List",
+		Cache: fixedLists, Method: "immutableRepo.List", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[immutableRepo], id int64) ([]*User, error) {
 		return src.Next.List(ctx, id)
@@ -207,7 +217,7 @@ func declareRedisRepo(p *decor.Plan) *redisRepoCaches {
 	// cacheable
 	farUsers := decor.Cache{Name: "farUsers", Layout: "$1", Parts: []any{nil}, Local: decor.Off}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: farUsers, Method: "redisRepo.Get",
+		Cache: farUsers, Method: "redisRepo.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[redisRepo], id int64) (*User, error) {
 		return src.Next.Get(ctx, id)
@@ -216,7 +226,7 @@ func declareRedisRepo(p *decor.Plan) *redisRepoCaches {
 	// cacheable name=farLists
 	farLists := decor.Cache{Name: "farLists", Layout: "$1", Parts: []any{nil}, Local: decor.Off}
 	caches.list = decor.NewReader(p, decor.Read[int64, []*User]{
-		Cache: farLists, Method: "redisRepo.List",
+		Cache: farLists, Method: "redisRepo.List", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[redisRepo], id int64) ([]*User, error) {
 		return src.Next.List(ctx, id)
@@ -224,7 +234,7 @@ func declareRedisRepo(p *decor.Plan) *redisRepoCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[redisRepoGetManyArgs, *User]{
-		Cache: farUsers, Method: "redisRepo.GetMany",
+		Cache: farUsers, Method: "redisRepo.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args redisRepoGetManyArgs) { decor.Part(k, args.it) },
 	}, func(args *redisRepoGetManyArgs) (*[]int64, *int64) {
 		return &args.ids, &args.it

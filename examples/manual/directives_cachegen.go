@@ -37,9 +37,12 @@ func (c *cachedOrders) ListByUser(ctx context.Context, userID int64, page int) (
 	return c.caches.listByUser.Get(ctx, c.src, ordersListByUserArgs{userID: userID, page: page})
 }
 
-func (c *cachedOrders) Create(ctx context.Context, o Order) (*Order, error) {
-	var result *Order
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedOrders) Create(ctx context.Context, o Order) (result *Order, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Orders.Create(o)", o)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Create(ctx, o)
@@ -60,7 +63,10 @@ func (c *cachedOrders) Create(ctx context.Context, o Order) (*Order, error) {
 	return result, err
 }
 
-func (c *cachedOrders) Cancel(ctx context.Context, orders []Order) error {
+func (c *cachedOrders) Cancel(ctx context.Context, orders []Order) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Orders.Cancel(orders)", orders)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Cancel(ctx, orders) },
 		After: func(w *decor.Writes, _ error) {
@@ -76,7 +82,10 @@ func (c *cachedOrders) Cancel(ctx context.Context, orders []Order) error {
 	})
 }
 
-func (c *cachedOrders) Import(ctx context.Context, file string) error {
+func (c *cachedOrders) Import(ctx context.Context, file string) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Orders.Import(file)", file)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Import(ctx, file) },
 		After: func(w *decor.Writes, _ error) {
@@ -115,7 +124,7 @@ func declareOrders(p *decor.Plan) *ordersCaches {
 	// cacheable key=id condition=id > 0 force=fresh sync=lock
 	orders := decor.Cache{Name: "orders", Layout: "$1", Parts: []any{nil}, TTL: 10 * time.Minute, Sync: decor.Lock}
 	caches.get = decor.NewReader(p, decor.Read[ordersGetArgs, *Order]{
-		Cache: orders, Method: "Orders.Get",
+		Cache: orders, Method: "Orders.Get", Params: []string{"id", "fresh"},
 		Key:       func(_ context.Context, k *decor.Key, args ordersGetArgs) { decor.Part(k, args.id) },
 		Condition: func(_ context.Context, args ordersGetArgs) bool { return args.id > 0 },
 		Force:     func(_ context.Context, args ordersGetArgs) bool { return args.fresh },
@@ -126,7 +135,7 @@ func declareOrders(p *decor.Plan) *ordersCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[ordersGetManyArgs, *Order]{
-		Cache: orders, Method: "Orders.GetMany",
+		Cache: orders, Method: "Orders.GetMany", Params: []string{"ids"},
 		Key:      func(_ context.Context, k *decor.Key, args ordersGetManyArgs) { decor.Part(k, args.it) },
 		NotFound: func(_ context.Context, _ ordersGetManyArgs) error { return ErrNoOrder },
 	}, func(args *ordersGetManyArgs) (*[]int64, *int64) {
@@ -140,7 +149,7 @@ func declareOrders(p *decor.Plan) *ordersCaches {
 	// cacheable name=ordersByUser tag=buyer(userID) unless=len(result) > 100
 	ordersByUser := decor.Cache{Name: "ordersByUser", Layout: "$1, $2 tag=buyer($1)", Parts: []any{nil, nil}, TTL: 10 * time.Minute}
 	caches.listByUser = decor.NewReader(p, decor.Read[ordersListByUserArgs, []*Order]{
-		Cache: ordersByUser, Method: "Orders.ListByUser",
+		Cache: ordersByUser, Method: "Orders.ListByUser", Params: []string{"userID", "page"},
 		Key: func(_ context.Context, k *decor.Key, args ordersListByUserArgs) {
 			decor.Part(k, args.userID)
 			decor.Part(k, args.page)
@@ -195,7 +204,7 @@ func declareIdentity(p *decor.Plan) *identityCaches {
 	// cacheable name=tokens ttl=time.Until(result.Expires) - time.Minute remote=off
 	tokens := decor.Cache{Name: "tokens", Layout: "$1", Parts: []any{nil}, RemoteOff: true}
 	caches.token = decor.NewReader(p, decor.Read[string, Token]{
-		Cache: tokens, Method: "Identity.Token",
+		Cache: tokens, Method: "Identity.Token", Params: []string{"audience"},
 		Key: func(_ context.Context, k *decor.Key, audience string) { decor.Part(k, audience) },
 		TTL: func(_ context.Context, _ string, result Token) time.Duration {
 			return time.Until(result.Expires) - time.Minute
@@ -207,7 +216,7 @@ func declareIdentity(p *decor.Plan) *identityCaches {
 	// cacheable name=profiles null=5s notfoundif=codeOf(err) == 404 notfound=&APIError{Code: 404}
 	profiles := decor.Cache{Name: "profiles", Layout: "$1", Parts: []any{nil}, Null: 5 * time.Second}
 	caches.profile = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: profiles, Method: "Identity.Profile",
+		Cache: profiles, Method: "Identity.Profile", Params: []string{"id"},
 		Key:        func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound:   func(_ context.Context, _ int64) error { return &APIError{Code: 404} },
 		NotFoundIf: func(_ context.Context, _ int64, err error) bool { return codeOf(err) == 404 },
@@ -221,7 +230,7 @@ func declareIdentity(p *decor.Plan) *identityCaches {
 		TTL:  10 * time.Minute, Refresh: time.Minute, Stale: time.Hour, Immutable: true,
 	}
 	caches.roles = decor.NewReader(p, decor.Read[struct{}, map[string][]string]{
-		Cache: roles, Method: "Identity.Roles",
+		Cache: roles, Method: "Identity.Roles", Params: []string{},
 		Key:     func(_ context.Context, _ *decor.Key, _ struct{}) {},
 		StaleIf: func(_ context.Context, _ struct{}, err error) bool { return !errors.Is(err, ErrForbidden) },
 	}, func(ctx context.Context, src *decor.Source[Identity], _ struct{}) (map[string][]string, error) {
@@ -258,7 +267,7 @@ func declareDirectory(p *decor.Plan) *directoryCaches {
 	// cacheable name=search key=q.Text
 	search := decor.Cache{Name: "search", Layout: "$1.Text", Parts: []any{nil}}
 	caches.search = decor.NewReader(p, decor.Read[Query, []User]{
-		Cache: search, Method: "Directory.Search",
+		Cache: search, Method: "Directory.Search", Params: []string{"q"},
 		Key: func(_ context.Context, k *decor.Key, q Query) { decor.Part(k, q.Text) },
 	}, func(ctx context.Context, src *decor.Source[Directory], q Query) ([]User, error) {
 		return src.Next.Search(ctx, q)
@@ -295,7 +304,7 @@ func declareStore[K comparable, V any](p *decor.Plan) *storeCaches[K, V] {
 	// cacheable
 	rows := decor.Cache{Name: "rows", Layout: "$1", Parts: []any{nil}}
 	caches.find = decor.NewReader(p, decor.Read[K, V]{
-		Cache: rows, Method: "Store.Find",
+		Cache: rows, Method: "Store.Find", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id K) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Store[K, V]], id K) (V, error) {
 		return src.Next.Find(ctx, id)

@@ -41,7 +41,7 @@ func declareQuotes(p *decor.Plan) *quotesCaches {
 		TTL: time.Minute, Stale: time.Hour, Wait: 100 * time.Millisecond, Timeout: 5 * time.Second,
 	}
 	caches.quote = decor.NewReader(p, decor.Read[string, float64]{
-		Cache: quotes, Method: "Quotes.Quote",
+		Cache: quotes, Method: "Quotes.Quote", Params: []string{"symbol"},
 		Key: func(_ context.Context, k *decor.Key, symbol string) { decor.Part(k, symbol) },
 	}, func(ctx context.Context, src *decor.Source[Quotes], symbol string) (float64, error) {
 		return src.Next.Quote(ctx, symbol)

@@ -33,9 +33,12 @@ func (c *cachedAccounts) GetByEmail(ctx context.Context, email string) (*User, e
 	return c.caches.getByEmail.Get(ctx, c.src, email)
 }
 
-func (c *cachedAccounts) Save(ctx context.Context, u *User) (*User, error) {
-	var result *User
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedAccounts) Save(ctx context.Context, u *User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Accounts.Save(u)", u)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, u)
@@ -64,7 +67,10 @@ func (c *cachedAccounts) MemberIDs(ctx context.Context, orgID int64, page int) (
 	return c.caches.memberIDs.Get(ctx, c.src, accountsMemberIDsArgs{orgID: orgID, page: page})
 }
 
-func (c *cachedAccounts) Join(ctx context.Context, orgID int64, userID int64) error {
+func (c *cachedAccounts) Join(ctx context.Context, orgID int64, userID int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Accounts.Join(orgID, userID)", orgID, userID)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Join(ctx, orgID, userID) },
 		After: func(w *decor.Writes, _ error) {
@@ -99,7 +105,7 @@ func declareAccounts(p *decor.Plan) *accountsCaches {
 	// cacheable
 	accounts := decor.Cache{Name: "accounts", Layout: "$1", Parts: []any{nil}, TTL: 10 * time.Minute}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: accounts, Method: "Accounts.Get",
+		Cache: accounts, Method: "Accounts.Get", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return sql.ErrNoRows },
 	}, func(ctx context.Context, src *decor.Source[Accounts], id int64) (*User, error) {
@@ -109,7 +115,7 @@ func declareAccounts(p *decor.Plan) *accountsCaches {
 	// cacheable name=accountsByEmail tag=account(result.ID)
 	accountsByEmail := decor.Cache{Name: "accountsByEmail", Layout: "$1 tag=account(result.ID)", Parts: []any{nil}, TTL: 10 * time.Minute}
 	caches.getByEmail = decor.NewReader(p, decor.Read[string, *User]{
-		Cache: accountsByEmail, Method: "Accounts.GetByEmail",
+		Cache: accountsByEmail, Method: "Accounts.GetByEmail", Params: []string{"email"},
 		Key: func(_ context.Context, k *decor.Key, email string) { decor.Part(k, email) },
 		ResultTags: func(_ context.Context, k *decor.Key, _ string, result *User) {
 			decor.Tag(k, "account")
@@ -122,7 +128,7 @@ func declareAccounts(p *decor.Plan) *accountsCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[accountsGetManyArgs, *User]{
-		Cache: accounts, Method: "Accounts.GetMany",
+		Cache: accounts, Method: "Accounts.GetMany", Params: []string{"ids"},
 		Key:      func(_ context.Context, k *decor.Key, args accountsGetManyArgs) { decor.Part(k, args.it) },
 		NotFound: func(_ context.Context, _ accountsGetManyArgs) error { return sql.ErrNoRows },
 	}, func(args *accountsGetManyArgs) (*[]int64, *int64) {
@@ -136,7 +142,7 @@ func declareAccounts(p *decor.Plan) *accountsCaches {
 	// cacheable name=members tag=org(orgID) condition=page == 0
 	members := decor.Cache{Name: "members", Layout: "$1, $2 tag=org($1)", Parts: []any{nil, nil}, TTL: 10 * time.Minute}
 	caches.memberIDs = decor.NewReader(p, decor.Read[accountsMemberIDsArgs, []int64]{
-		Cache: members, Method: "Accounts.MemberIDs",
+		Cache: members, Method: "Accounts.MemberIDs", Params: []string{"orgID", "page"},
 		Key: func(_ context.Context, k *decor.Key, args accountsMemberIDsArgs) {
 			decor.Part(k, args.orgID)
 			decor.Part(k, args.page)
@@ -171,7 +177,10 @@ func (c *cachedSettings) Get(ctx context.Context, name string) (string, error) {
 	return c.caches.get.Get(ctx, c.src, name)
 }
 
-func (c *cachedSettings) Reset(ctx context.Context) error {
+func (c *cachedSettings) Reset(ctx context.Context) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Settings.Reset()")()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Reset(ctx) },
 		After: func(w *decor.Writes, _ error) {
@@ -191,7 +200,7 @@ func declareSettings(p *decor.Plan) *settingsCaches {
 	// cacheable
 	settings := decor.Cache{Name: "settings", Layout: "$1 scope=manual.tenantOf(ctx)", Parts: []any{nil}, Scoped: true}
 	caches.get = decor.NewReader(p, decor.Read[string, string]{
-		Cache: settings, Method: "Settings.Get",
+		Cache: settings, Method: "Settings.Get", Params: []string{"name"},
 		Key: func(ctx context.Context, k *decor.Key, name string) {
 			decor.Scope(k, tenantOf(ctx))
 			decor.Part(k, name)

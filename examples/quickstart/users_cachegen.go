@@ -28,9 +28,12 @@ func (c *cachedUserRepo) Get(ctx context.Context, id int64) (*User, error) {
 	return c.caches.get.Get(ctx, c.src, id)
 }
 
-func (c *cachedUserRepo) Save(ctx context.Context, u *User) (*User, error) {
-	var result *User
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedUserRepo) Save(ctx context.Context, u *User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "UserRepo.Save(u)", u)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, u)
@@ -47,7 +50,10 @@ func (c *cachedUserRepo) Save(ctx context.Context, u *User) (*User, error) {
 	return result, err
 }
 
-func (c *cachedUserRepo) Delete(ctx context.Context, id int64) error {
+func (c *cachedUserRepo) Delete(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "UserRepo.Delete(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Delete(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -67,7 +73,7 @@ func declareUserRepo(p *decor.Plan) *userRepoCaches {
 	// cacheable
 	user := decor.Cache{Name: "user", Layout: "$1", Parts: []any{nil}, TTL: 10 * time.Minute}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: user, Method: "UserRepo.Get",
+		Cache: user, Method: "UserRepo.Get", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return ErrNotFound },
 	}, func(ctx context.Context, src *decor.Source[UserRepo], id int64) (*User, error) {

@@ -20,7 +20,7 @@ const (
 	EventStaleHit EventKind = "stale_hit"
 	// EventJoin is a miss that was answered by another caller's load.
 	EventJoin EventKind = "join"
-	// EventLoad is a call of the source, for a miss or a reload.
+	// EventLoad is a call of the source, for a miss, a reload or a verified hit.
 	EventLoad EventKind = "load"
 	// EventLoadError follows a load that failed. "There is none" is no failure.
 	EventLoadError EventKind = "load_error"
@@ -32,6 +32,15 @@ const (
 	EventRefresh EventKind = "refresh"
 	// EventRefreshError is a reload that failed, panicked or ran out of time.
 	EventRefreshError EventKind = "refresh_error"
+)
+
+// These come of Options.Verify.
+const (
+	// EventVerified follows a hit that was answered from the source, and compared with it.
+	EventVerified EventKind = "verified"
+	// EventMismatch is an entry that differed from the source, and was still valid a second later. It has
+	// been evicted.
+	EventMismatch EventKind = "mismatch"
 )
 
 // These say why a value was not stored.
@@ -87,6 +96,8 @@ type Stats struct {
 	Busy uint64
 	// Reloads that succeeded, and that failed.
 	Refreshes, RefreshErrors uint64
+	// Verified are among the hits. Mismatches are the entries that differed, and that no write evicted.
+	Verified, Mismatches uint64
 	// Values that were not stored, by cause.
 	Skipped, Superseded, TooLarge, Unencodable uint64
 	// What writes named, and what they stored.

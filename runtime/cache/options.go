@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"time"
@@ -62,6 +63,11 @@ type Options struct {
 	// a load does not wait. The default is no cap.
 	MaxLoads int
 
+	// Verify is the share of hits, from 0 to 1, that are answered from the source and compared with
+	// the cached value. An entry that differs, and is still valid a second later, is evicted and
+	// reported as a mismatch. At 1 no caller gets a cached value. Below 1, a caller whose source fails does.
+	Verify float64
+
 	// Disabled makes every read call straight through. Writes still evict.
 	Disabled bool
 	// Caches overrides the directives of caches, by name.
@@ -85,6 +91,8 @@ type Override struct {
 	TTL time.Duration
 	// LocalTTL and NullTTL replace the local and null options.
 	LocalTTL, NullTTL time.Duration
+	// Verify replaces Options.Verify. A negative value turns it off.
+	Verify float64
 	// MaxLoads caps the cache's own loads, as Options.MaxLoads does all of them.
 	MaxLoads int
 	// LocalBytes sets aside a share of Options.LocalBytes, at least 1 MiB. The cache uses no more, and
@@ -127,6 +135,7 @@ func (o Options) resolve() (engine.Config, error) {
 				TTL:      f.duration("TTL", o.TTL, time.Minute),
 				Local:    f.duration("LocalTTL", o.LocalTTL, 10*time.Second),
 				Null:     f.duration("NullTTL", o.NullTTL, 30*time.Second),
+				Verify:   o.Verify,
 			},
 			Overrides: map[string]policy.Lifetimes{},
 		},
@@ -143,6 +152,9 @@ func (o Options) resolve() (engine.Config, error) {
 		Logger:         cmp.Or(o.Logger, slog.Default()),
 	}
 	f.duration("Timeout", o.Timeout, 0)
+	if o.Verify < 0 || o.Verify > 1 || math.IsNaN(o.Verify) {
+		f.add("Verify", "is %v; give a share from 0 to 1", o.Verify)
+	}
 	if o.Sharded && o.Redis == nil {
 		f.add("Sharded", "is set with no Redis; give a client, or leave it unset")
 	}
@@ -169,6 +181,10 @@ func (o Options) resolve() (engine.Config, error) {
 			TTL:      f.duration(field+"TTL", override.TTL, 0),
 			Local:    f.duration(field+"LocalTTL", override.LocalTTL, 0),
 			Null:     f.duration(field+"NullTTL", override.NullTTL, 0),
+			Verify:   override.Verify,
+		}
+		if override.Verify > 1 || math.IsNaN(override.Verify) {
+			f.add(field+"Verify", "is %v; give a share of at most 1, or a negative value for none", override.Verify)
 		}
 		config.MaxLoadsOf[name] = f.size(field+"MaxLoads", override.MaxLoads, 1, 0)
 		if share := f.size(field+"LocalBytes", override.LocalBytes, local.MinBytes, 0); share > 0 {

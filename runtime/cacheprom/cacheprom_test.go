@@ -97,6 +97,8 @@ var seriesOf = map[string]string{
 	"Stats.Busy":             `busy_total{cache="c"} 7`,
 	"Stats.Refreshes":        `refreshes_total{cache="c"} 7`,
 	"Stats.RefreshErrors":    `refresh_errors_total{cache="c"} 7`,
+	"Stats.Verified":         `verified_total{cache="c"} 7`,
+	"Stats.Mismatches":       `mismatches_total{cache="c"} 7`,
 	"Stats.Skipped":          `not_stored_total{cache="c",reason="skipped"} 7`,
 	"Stats.Superseded":       `not_stored_total{cache="c",reason="superseded"} 7`,
 	"Stats.TooLarge":         `not_stored_total{cache="c",reason="too_large"} 7`,

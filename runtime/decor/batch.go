@@ -17,6 +17,9 @@ type BatchReader[S, A, V, R any] struct {
 
 // Get is the method.
 func (r *BatchReader[S, A, V, R]) Get(ctx context.Context, src *Source[S], args A) (R, error) {
+	if src.watcher != nil {
+		ctx = src.watcher.Read(ctx, r.cache, src, src.tx, args)
+	}
 	if !r.cache.Off() && !src.bypasses(mode.From(ctx)) {
 		if result, answered, err := r.get(ctx, src, args); answered {
 			return result, err

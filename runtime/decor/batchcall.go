@@ -74,7 +74,9 @@ func (b *batch[S, A, E, V, R]) declare(p *Plan) *BatchReader[S, A, V, R] {
 			return b.opener(src)(ctx, args)
 		}
 	})
-	return &BatchReader[S, A, V, R]{Store: b.Store, load: b.load, get: b.get}
+	r := &BatchReader[S, A, V, R]{Store: b.Store, load: b.load, get: b.get}
+	setMethod(b.cache, r)
+	return r
 }
 
 func (b *batch[S, A, E, V, R]) isNull(v V) bool { return b.kindOf(v) != entry.Value }

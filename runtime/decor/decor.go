@@ -5,6 +5,7 @@
 package decor
 
 import (
+	"context"
 	"errors"
 	"reflect"
 
@@ -32,10 +33,25 @@ type Plan engine.Plan
 // Source is the implementation behind one decorator.
 type Source[S any] struct {
 	Next S
+	// Watch is nil, except on a manager from package cachetest. A method that is no read calls it
+	// first, with a signature such as "Repo.Rename(id, name)" and those arguments. It defers end.
+	Watch func(ctx context.Context, signature string, args ...any) (end func(results ...any))
 
-	engine *engine.Engine
-	space  key.Space
-	tx     *mode.Tx
+	engine  *engine.Engine
+	watcher engine.Watcher
+	space   key.Space
+	tx      *mode.Tx
+}
+
+// watch tells the watcher of a new decorator, and returns its Source.Watch.
+func watch(w engine.Watcher, readers []*engine.Cache, source any, tx *mode.Tx) func(context.Context, string, ...any) func(...any) {
+	if w == nil {
+		return nil
+	}
+	w.Bound(readers, source, tx)
+	return func(ctx context.Context, signature string, args ...any) func(...any) {
+		return w.Call(ctx, tx, signature, args)
+	}
 }
 
 // Bind returns the source and the caches of a decorator. It calls declare once for each manager
@@ -60,7 +76,8 @@ func Bind[S, C any](m *cache.Manager, next S, opts []cache.DecoratorOption, decl
 	if err != nil {
 		return nil, nil, err
 	}
-	src := &Source[S]{Next: next, engine: e, space: space, tx: tx}
+	src := &Source[S]{Next: next, engine: e, watcher: e.Watcher(), space: space, tx: tx}
+	src.Watch = watch(src.watcher, binding.Readers, src, tx)
 	if tx == nil {
 		binding.Started.Do(func() {
 			for _, start := range binding.Background {

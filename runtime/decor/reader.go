@@ -20,6 +20,7 @@ type Reader[S, A, V any] struct {
 func NewReader[S, A, V any](p *Plan, read Read[A, V], load func(ctx context.Context, src *Source[S], args A) (V, error)) *Reader[S, A, V] {
 	r := &Reader[S, A, V]{Store: newStore(p, read, false), load: load}
 	inBackground(p, r.Store, r.opener)
+	setMethod(r.cache, r)
 	return r
 }
 
@@ -30,8 +31,8 @@ func (r *Reader[S, A, V]) Get(ctx context.Context, src *Source[S], args A) (V, e
 		return r.bypass(ctx, src, args)
 	}
 	k := key.Start(c.Head)
-	asked := r.prepare(ctx, k, args)
-	if asked == use && !m.Force && m.Shared == nil {
+	asked, sampled := r.prepare(ctx, k, args), c.Sample()
+	if asked == use && !sampled && !m.Force && m.Shared == nil {
 		if content := (entry.Content{}); c.Hit(k.Borrow(), &content) {
 			if v, ok, err := r.answer(ctx, args, &content); ok {
 				stripe := k.Stripe
@@ -51,11 +52,14 @@ func (r *Reader[S, A, V]) Get(ctx context.Context, src *Source[S], args A) (V, e
 		r.fault(ctx, err)
 		return r.bypass(ctx, src, args)
 	}
+	if src.watcher != nil {
+		ctx = src.watcher.Read(ctx, c, src, src.tx, args)
+	}
 	call := &singleCall[S, A, V]{reader: r, ctx: ctx, src: src, args: args}
 	if asked == force || m.Force {
 		err = c.Force(ctx, call, []key.Entry{e})
 	} else {
-		err = c.Get(ctx, call, e)
+		err = c.Get(ctx, call, e, sampled)
 	}
 	if err != nil {
 		return call.value, err
@@ -64,6 +68,9 @@ func (r *Reader[S, A, V]) Get(ctx context.Context, src *Source[S], args A) (V, e
 }
 
 func (r *Reader[S, A, V]) bypass(ctx context.Context, src *Source[S], args A) (V, error) {
+	if src.watcher != nil {
+		src.watcher.Read(ctx, r.cache, src, src.tx, args)
+	}
 	r.cache.Report.Count(ctx, report.Bypass, 1)
 	return r.load(ctx, src, args)
 }

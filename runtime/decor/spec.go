@@ -72,6 +72,10 @@ type Read[A, V any] struct {
 	Cache Cache
 	// Method is "Interface.Method". It names the reader in errors, and its schedule under Background.
 	Method string
+	// Params names the method's parameters, but for its context. It is not nil even if there are
+	// none. Writes says that the method also has a put or an evict.
+	Params []string
+	Writes bool
 	// NoContext says that the method takes no context.
 	NoContext bool
 	// NoError says that the method cannot return an error that its source did not make.

@@ -41,13 +41,15 @@ func newStore[A, V any](p *Plan, r Read[A, V], batch bool) *Store[A, V] {
 			Shared: !c.RemoteOff, Scoped: c.Scoped, LateTags: r.ResultTags != nil, Immutable: c.Immutable,
 		},
 		Method: r.Method, Batch: batch, NoContext: r.NoContext, NoError: r.NoError,
-		Value: reflect.TypeFor[V](),
+		Params: r.Params, Writes: r.Writes, Eventual: c.Eventual,
+		Args: reflect.TypeFor[A](), Value: reflect.TypeFor[V](),
 		Codec: fmt.Sprintf("%t %T", c.JSON, c.Codec),
 		Parts: c.Parts, Layout: c.Layout,
 	}
 	var values uint64
 	if s.values != nil {
 		values = s.values.Fingerprint()
+		reader.Decode = func(payload string) (any, error) { return s.values.Decode(payload) }
 	}
 	// Both texts are stored formats. Stale and idle change what an entry's expiry means.
 	reader.Fingerprint = xxhash.Sum64String(fmt.Sprintf("%x %t %t %s", values, c.Stale > 0, c.Idle > 0, c.Layout))
@@ -56,6 +58,13 @@ func newStore[A, V any](p *Plan, r Read[A, V], batch bool) *Store[A, V] {
 	}
 	s.cache = plan.Declare(reader)
 	return s
+}
+
+// setMethod sets engine.Cache.Method. c is nil if the reader could not be declared.
+func setMethod(c *engine.Cache, reader any) {
+	if c != nil {
+		c.Method = reader
+	}
 }
 
 func (s *Store[A, V]) compile() error {

@@ -30,7 +30,10 @@ func (c *cachedInvoices) Total(ctx context.Context, id int64) (int, error) {
 	return c.caches.total.Get(ctx, c.src, id)
 }
 
-func (c *cachedInvoices) Pay(ctx context.Context, id int64) error {
+func (c *cachedInvoices) Pay(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Invoices.Pay(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Pay(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -47,7 +50,10 @@ func (c *cachedInvoices) Turnover(ctx context.Context) (int, error) {
 	return c.caches.turnover.Get(ctx, c.src, struct{}{})
 }
 
-func (c *cachedInvoices) Export(ctx context.Context, w io.Writer) error {
+func (c *cachedInvoices) Export(ctx context.Context, w io.Writer) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Invoices.Export(w)", w)()
+	}
 	return c.src.Next.Export(ctx, w)
 }
 
@@ -62,7 +68,7 @@ func declareInvoices(p *decor.Plan) *invoicesCaches {
 	// cacheable
 	invoices := decor.Cache{Name: "invoices", Layout: "$1 scope=tenants.tenantOf(ctx)", Parts: []any{nil}, Scoped: true}
 	caches.total = decor.NewReader(p, decor.Read[int64, int]{
-		Cache: invoices, Method: "Invoices.Total",
+		Cache: invoices, Method: "Invoices.Total", Params: []string{"id"},
 		Key: func(ctx context.Context, k *decor.Key, id int64) {
 			decor.Scope(k, tenantOf(ctx))
 			decor.Part(k, id)
@@ -75,7 +81,7 @@ func declareInvoices(p *decor.Plan) *invoicesCaches {
 	// cacheable name=turnover ttl=1h eventual
 	turnover := decor.Cache{Name: "turnover", Layout: "scope=tenants.tenantOf(ctx)", Scoped: true, TTL: time.Hour, Eventual: true}
 	caches.turnover = decor.NewReader(p, decor.Read[struct{}, int]{
-		Cache: turnover, Method: "Invoices.Turnover",
+		Cache: turnover, Method: "Invoices.Turnover", Params: []string{},
 		Key:      func(ctx context.Context, k *decor.Key, _ struct{}) { decor.Scope(k, tenantOf(ctx)) },
 		NotFound: func(_ context.Context, _ struct{}) error { return sql.ErrNoRows },
 	}, func(ctx context.Context, src *decor.Source[Invoices], _ struct{}) (int, error) {

@@ -63,7 +63,7 @@ func declareCatalog(p *decor.Plan) *catalogCaches {
 	// cacheable name=saleList condition=page == 1
 	saleList := decor.Cache{Name: "saleList", Layout: "$1", Parts: []any{nil}, TTL: time.Minute, Local: 10 * time.Second}
 	caches.sales = decor.NewReader(p, decor.Read[int, []Sale]{
-		Cache: saleList, Method: "Catalog.Sales",
+		Cache: saleList, Method: "Catalog.Sales", Params: []string{"page"},
 		Key:       func(_ context.Context, k *decor.Key, page int) { decor.Part(k, page) },
 		Condition: func(_ context.Context, page int) bool { return page == 1 },
 	}, func(ctx context.Context, src *decor.Source[Catalog], page int) ([]Sale, error) {
@@ -73,7 +73,7 @@ func declareCatalog(p *decor.Plan) *catalogCaches {
 	// cacheable name=sales notfound=ErrNotFound
 	sales := decor.Cache{Name: "sales", Layout: "$1", Parts: []any{nil}, TTL: time.Minute, Local: 10 * time.Second}
 	caches.sale = decor.NewReader(p, decor.Read[int64, *Sale]{
-		Cache: sales, Method: "Catalog.Sale",
+		Cache: sales, Method: "Catalog.Sale", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return ErrNotFound },
 	}, func(ctx context.Context, src *decor.Source[Catalog], id int64) (*Sale, error) {
@@ -83,7 +83,7 @@ func declareCatalog(p *decor.Plan) *catalogCaches {
 	// cacheable name=goods key=saleID condition=page == 1
 	goods := decor.Cache{Name: "goods", Layout: "$1", Parts: []any{nil}, TTL: time.Minute, Local: 10 * time.Second}
 	caches.goods = decor.NewReader(p, decor.Read[catalogGoodsArgs, []Item]{
-		Cache: goods, Method: "Catalog.Goods",
+		Cache: goods, Method: "Catalog.Goods", Params: []string{"saleID", "page"},
 		Key:       func(_ context.Context, k *decor.Key, args catalogGoodsArgs) { decor.Part(k, args.saleID) },
 		Condition: func(_ context.Context, args catalogGoodsArgs) bool { return args.page == 1 },
 	}, func(ctx context.Context, src *decor.Source[Catalog], args catalogGoodsArgs) ([]Item, error) {
@@ -96,7 +96,7 @@ func declareCatalog(p *decor.Plan) *catalogCaches {
 		TTL: time.Minute, Local: 10 * time.Second, Sync: decor.Lock, Wait: time.Second, BusyFail: true,
 	}
 	caches.item = decor.NewReader(p, decor.Read[int64, *Item]{
-		Cache: items, Method: "Catalog.Item",
+		Cache: items, Method: "Catalog.Item", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return ErrNotFound },
 	}, func(ctx context.Context, src *decor.Source[Catalog], id int64) (*Item, error) {
@@ -109,7 +109,7 @@ func declareCatalog(p *decor.Plan) *catalogCaches {
 		TTL:  time.Minute, Local: 10 * time.Second, Refresh: 2 * time.Second, Idle: 5 * time.Minute, Background: true,
 	}
 	caches.bestSellers = decor.NewReader(p, decor.Read[struct{}, []BestSeller]{
-		Cache: bestSellers, Method: "Catalog.BestSellers",
+		Cache: bestSellers, Method: "Catalog.BestSellers", Params: []string{},
 		Key: func(_ context.Context, _ *decor.Key, _ struct{}) {},
 	}, func(ctx context.Context, src *decor.Source[Catalog], _ struct{}) ([]BestSeller, error) {
 		return src.Next.BestSellers(ctx)
@@ -135,9 +135,12 @@ func (c *cachedInventory) Stock(ctx context.Context, itemID int64) (int, error) 
 	return c.caches.stock.Get(ctx, c.src, itemID)
 }
 
-func (c *cachedInventory) PlaceOrder(ctx context.Context, itemID int64, units int) (*Order, error) {
-	var result *Order
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedInventory) PlaceOrder(ctx context.Context, itemID int64, units int) (result *Order, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Inventory.PlaceOrder(itemID, units)", itemID, units)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Before: func(w *decor.Writes) {
 			// evict key=itemID
 			w.Lock("stock", time.Second, func(k *decor.Key) { decor.Part(k, itemID) })
@@ -167,7 +170,7 @@ func declareInventory(p *decor.Plan) *inventoryCaches {
 		TTL: time.Minute, Local: decor.Off, Sync: decor.RWLock, Wait: time.Second,
 	}
 	caches.stock = decor.NewReader(p, decor.Read[int64, int]{
-		Cache: stock, Method: "Inventory.Stock",
+		Cache: stock, Method: "Inventory.Stock", Params: []string{"itemID"},
 		Key:      func(_ context.Context, k *decor.Key, itemID int64) { decor.Part(k, itemID) },
 		NotFound: func(_ context.Context, _ int64) error { return ErrNotFound },
 	}, func(ctx context.Context, src *decor.Source[Inventory], itemID int64) (int, error) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/types"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cachegen/cachegen/gen/internal/model"
@@ -183,7 +184,7 @@ func (d *decorator) method(m *model.Method) string {
 	}
 	receiver := c.locals.declare("c")
 	c.src, c.caches = receiver+"."+d.srcField, receiver+"."+d.cachesField
-	if c.ctx == "" && (m.Reader != nil || len(m.Writes) > 0 || m.Tx != nil) {
+	if c.ctx == "" {
 		c.ctx = d.standard("context", "Background()")
 	}
 	var results []string
@@ -191,8 +192,11 @@ func (d *decorator) method(m *model.Method) string {
 		results = append(results, d.typ(v.Type()))
 	}
 	var begin, body string
+	if m.Reader == nil {
+		begin = c.watch(results)
+	}
 	if m.Tx != nil {
-		begin = c.begin(receiver)
+		begin += c.begin(receiver)
 	}
 	switch {
 	case m.Reader != nil:
@@ -241,6 +245,32 @@ func (c *call) declareResults() {
 	if c.method.Err != nil {
 		c.err = c.locals.declare("err")
 	}
+}
+
+// watch returns the statements that show a call which is no read to package cachetest. It puts
+// names before the types of the results.
+func (c *call) watch(results []string) string {
+	c.declareResults()
+	names := slices.Clone(c.results)
+	if c.err != "" {
+		names = append(names, c.err)
+	}
+	for i, name := range names {
+		results[i] = name + " " + results[i]
+	}
+	var params, args []string
+	for i, p := range c.method.Params {
+		if c.params[i] != c.ctx {
+			params, args = append(params, p.Name), append(args, c.params[i])
+		}
+	}
+	signature := fmt.Sprintf("%s.%s(%s)", c.Name, c.method.Name, list(params...))
+	watch := fmt.Sprintf("%s.Watch(%s)", c.src, list(c.ctx, strconv.Quote(signature), list(args...)))
+	if len(c.results) == 0 {
+		return fmt.Sprintf("if %s.Watch != nil {\ndefer %s()\n}\n", c.src, watch)
+	}
+	end := c.locals.declare("end")
+	return fmt.Sprintf("if %s.Watch != nil {\n%s := %s\ndefer func() { %[2]s(%[4]s) }()\n}\n", c.src, end, watch, list(c.results...))
 }
 
 // hasConcreteError reports whether the method's error must be converted, lest a typed nil become an error.

@@ -123,6 +123,16 @@ func (r *reader) read(settings string) string {
 	var out code
 	out.line("%s[%s]{", r.d.decor("Read"), list(r.argsType(), r.valueType()))
 	identity := fmt.Sprintf("Cache: %s, Method: %q,", settings, r.Declaration())
+	var params []string
+	for _, p := range m.Params {
+		if !p.Context {
+			params = append(params, strconv.Quote(p.Name))
+		}
+	}
+	identity += " Params: []string{" + list(params...) + "},"
+	if len(m.Writes) > 0 {
+		identity += " Writes: true,"
+	}
 	if !m.HasContext() {
 		identity += " NoContext: true,"
 	}

@@ -260,7 +260,8 @@ func (r *reader) load(caches string) string {
 	var body code
 	switch {
 	case len(m.Writes) > 0:
-		write, err := c.write(&body), c.locals.declare("failure")
+		c.resultVariables(&body)
+		write, err := c.write(), c.locals.declare("failure")
 		if m.ReturnsError() {
 			err = c.err
 		}

@@ -12,14 +12,14 @@ import (
 // writeMethod returns the body of a method that has puts or evicts, and no cacheable.
 func (c *call) writeMethod() string {
 	var body code
-	write := c.write(&body)
+	write := c.write()
 	results := list(list(c.results...), c.err)
 	switch {
 	case c.method.ReturnsError() && len(c.results) == 0:
 		body.line("return %s", write)
 		return body.String()
 	case c.method.ReturnsError():
-		body.line("%s := %s", c.err, write)
+		body.line("%s = %s", c.err, write)
 	default:
 		body.line("_ = %s", write)
 	}
@@ -37,17 +37,21 @@ type writes struct {
 	outcome string
 }
 
-// write declares the variables for the results in body, and returns the call of Source.Write.
-func (c *call) write(body *code) string {
-	m := c.method
+// resultVariables declares in body what the signature of a decorator's method would.
+func (c *call) resultVariables(body *code) {
 	c.declareResults()
-	for i, result := range m.Results {
+	for i, result := range c.method.Results {
 		body.line("var %s %s", c.results[i], c.typ(result.Type))
 	}
-	s := &writes{call: c, w: c.locals.declare("w"), key: c.locals.declare("k"), it: c.locals.declare("it"), outcome: c.err}
 	if c.hasConcreteError() {
-		body.line("var %s %s", c.err, c.typ(m.Err))
+		body.line("var %s %s", c.err, c.typ(c.method.Err))
 	}
+}
+
+// write returns the call of Source.Write, which sets the results.
+func (c *call) write() string {
+	m := c.method
+	s := &writes{call: c, w: c.locals.declare("w"), key: c.locals.declare("k"), it: c.locals.declare("it"), outcome: c.err}
 	if !m.ReturnsError() {
 		s.outcome = c.locals.declare("outcome")
 	}

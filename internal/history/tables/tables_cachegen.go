@@ -32,9 +32,12 @@ func (c *cachedPlain) GetMany(ctx context.Context, ids []int) ([]*Row, error) {
 	return c.caches.getMany.Get(ctx, c.src, plainGetManyArgs{ids: ids})
 }
 
-func (c *cachedPlain) Save(ctx context.Context, id int) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedPlain) Save(ctx context.Context, id int) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Plain.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, id)
@@ -52,7 +55,10 @@ func (c *cachedPlain) Save(ctx context.Context, id int) (*Row, error) {
 	return result, err
 }
 
-func (c *cachedPlain) Update(ctx context.Context, ids []int) error {
+func (c *cachedPlain) Update(ctx context.Context, ids []int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Plain.Update(ids)", ids)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Update(ctx, ids) },
 		After: func(w *decor.Writes, _ error) {
@@ -64,7 +70,10 @@ func (c *cachedPlain) Update(ctx context.Context, ids []int) error {
 	})
 }
 
-func (c *cachedPlain) UpdateShelf(ctx context.Context, shelf int) error {
+func (c *cachedPlain) UpdateShelf(ctx context.Context, shelf int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Plain.UpdateShelf(shelf)", shelf)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateShelf(ctx, shelf) },
 		After: func(w *decor.Writes, _ error) {
@@ -74,7 +83,10 @@ func (c *cachedPlain) UpdateShelf(ctx context.Context, shelf int) error {
 	})
 }
 
-func (c *cachedPlain) UpdateAll(ctx context.Context) error {
+func (c *cachedPlain) UpdateAll(ctx context.Context) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Plain.UpdateAll()")()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateAll(ctx) },
 		After: func(w *decor.Writes, _ error) {
@@ -103,7 +115,7 @@ func declarePlain(p *decor.Plan) *plainCaches {
 		TTL: 10 * time.Minute, Local: 10 * time.Minute, Null: 10 * time.Minute,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: plain, Method: "Plain.Get",
+		Cache: plain, Method: "Plain.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 		Tags: func(_ context.Context, k *decor.Key, id int) {
 			decor.Tag(k, "plainShelf")
@@ -115,7 +127,7 @@ func declarePlain(p *decor.Plan) *plainCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[plainGetManyArgs, *Row]{
-		Cache: plain, Method: "Plain.GetMany",
+		Cache: plain, Method: "Plain.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args plainGetManyArgs) { decor.Part(k, args.it) },
 		Tags: func(_ context.Context, k *decor.Key, args plainGetManyArgs) {
 			decor.Tag(k, "plainShelf")
@@ -153,9 +165,12 @@ func (c *cachedOwned) GetMany(ctx context.Context, ids []int) ([]*Row, error) {
 	return c.caches.getMany.Get(ctx, c.src, ownedGetManyArgs{ids: ids})
 }
 
-func (c *cachedOwned) Save(ctx context.Context, id int) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedOwned) Save(ctx context.Context, id int) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Owned.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, id)
@@ -172,7 +187,10 @@ func (c *cachedOwned) Save(ctx context.Context, id int) (*Row, error) {
 	return result, err
 }
 
-func (c *cachedOwned) Update(ctx context.Context, ids []int) error {
+func (c *cachedOwned) Update(ctx context.Context, ids []int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Owned.Update(ids)", ids)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Update(ctx, ids) },
 		After: func(w *decor.Writes, _ error) {
@@ -184,7 +202,10 @@ func (c *cachedOwned) Update(ctx context.Context, ids []int) error {
 	})
 }
 
-func (c *cachedOwned) UpdateOwner(ctx context.Context, owner int) error {
+func (c *cachedOwned) UpdateOwner(ctx context.Context, owner int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Owned.UpdateOwner(owner)", owner)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateOwner(ctx, owner) },
 		After: func(w *decor.Writes, _ error) {
@@ -213,7 +234,7 @@ func declareOwned(p *decor.Plan) *ownedCaches {
 		TTL: 10 * time.Minute, Local: 10 * time.Minute, Null: 10 * time.Minute, Immutable: true,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: owned, Method: "Owned.Get",
+		Cache: owned, Method: "Owned.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 		ResultTags: func(_ context.Context, k *decor.Key, _ int, result *Row) {
 			decor.Tag(k, "ownedOwner")
@@ -225,7 +246,7 @@ func declareOwned(p *decor.Plan) *ownedCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[ownedGetManyArgs, *Row]{
-		Cache: owned, Method: "Owned.GetMany",
+		Cache: owned, Method: "Owned.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args ownedGetManyArgs) { decor.Part(k, args.it) },
 		ResultTags: func(_ context.Context, k *decor.Key, _ ownedGetManyArgs, result *Row) {
 			decor.Tag(k, "ownedOwner")
@@ -263,9 +284,12 @@ func (c *cachedDirect) GetMany(ctx context.Context, ids []int) ([]*Row, error) {
 	return c.caches.getMany.Get(ctx, c.src, directGetManyArgs{ids: ids})
 }
 
-func (c *cachedDirect) Save(ctx context.Context, id int) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedDirect) Save(ctx context.Context, id int) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Direct.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, id)
@@ -283,7 +307,10 @@ func (c *cachedDirect) Save(ctx context.Context, id int) (*Row, error) {
 	return result, err
 }
 
-func (c *cachedDirect) Update(ctx context.Context, ids []int) error {
+func (c *cachedDirect) Update(ctx context.Context, ids []int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Direct.Update(ids)", ids)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Before: func(w *decor.Writes) {
 			// evict before each=ids key=it
@@ -301,7 +328,10 @@ func (c *cachedDirect) Update(ctx context.Context, ids []int) error {
 	})
 }
 
-func (c *cachedDirect) UpdateShelf(ctx context.Context, shelf int) error {
+func (c *cachedDirect) UpdateShelf(ctx context.Context, shelf int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Direct.UpdateShelf(shelf)", shelf)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateShelf(ctx, shelf) },
 		After: func(w *decor.Writes, _ error) {
@@ -311,7 +341,10 @@ func (c *cachedDirect) UpdateShelf(ctx context.Context, shelf int) error {
 	})
 }
 
-func (c *cachedDirect) UpdateAll(ctx context.Context) error {
+func (c *cachedDirect) UpdateAll(ctx context.Context) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Direct.UpdateAll()")()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateAll(ctx) },
 		After: func(w *decor.Writes, _ error) {
@@ -340,7 +373,7 @@ func declareDirect(p *decor.Plan) *directCaches {
 		TTL: 10 * time.Minute, Local: decor.Off, Null: 10 * time.Minute,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: direct, Method: "Direct.Get",
+		Cache: direct, Method: "Direct.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 		Tags: func(_ context.Context, k *decor.Key, id int) {
 			decor.Tag(k, "directShelf")
@@ -352,7 +385,7 @@ func declareDirect(p *decor.Plan) *directCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[directGetManyArgs, *Row]{
-		Cache: direct, Method: "Direct.GetMany",
+		Cache: direct, Method: "Direct.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args directGetManyArgs) { decor.Part(k, args.it) },
 		Tags: func(_ context.Context, k *decor.Key, args directGetManyArgs) {
 			decor.Tag(k, "directShelf")
@@ -390,9 +423,12 @@ func (c *cachedLocked) GetMany(ctx context.Context, ids []int) ([]*Row, error) {
 	return c.caches.getMany.Get(ctx, c.src, lockedGetManyArgs{ids: ids})
 }
 
-func (c *cachedLocked) Save(ctx context.Context, id int) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedLocked) Save(ctx context.Context, id int) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Locked.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, id)
@@ -409,7 +445,10 @@ func (c *cachedLocked) Save(ctx context.Context, id int) (*Row, error) {
 	return result, err
 }
 
-func (c *cachedLocked) Update(ctx context.Context, ids []int) error {
+func (c *cachedLocked) Update(ctx context.Context, ids []int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Locked.Update(ids)", ids)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Update(ctx, ids) },
 		After: func(w *decor.Writes, _ error) {
@@ -421,7 +460,10 @@ func (c *cachedLocked) Update(ctx context.Context, ids []int) error {
 	})
 }
 
-func (c *cachedLocked) UpdateOwner(ctx context.Context, owner int) error {
+func (c *cachedLocked) UpdateOwner(ctx context.Context, owner int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Locked.UpdateOwner(owner)", owner)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateOwner(ctx, owner) },
 		After: func(w *decor.Writes, _ error) {
@@ -450,7 +492,7 @@ func declareLocked(p *decor.Plan) *lockedCaches {
 		TTL: 10 * time.Minute, Local: decor.Off, Null: 10 * time.Minute, Sync: decor.Lock, Wait: 10 * time.Millisecond,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: locked, Method: "Locked.Get",
+		Cache: locked, Method: "Locked.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 		ResultTags: func(_ context.Context, k *decor.Key, _ int, result *Row) {
 			decor.Tag(k, "lockedOwner")
@@ -463,7 +505,7 @@ func declareLocked(p *decor.Plan) *lockedCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[lockedGetManyArgs, *Row]{
-		Cache: locked, Method: "Locked.GetMany",
+		Cache: locked, Method: "Locked.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args lockedGetManyArgs) { decor.Part(k, args.it) },
 		ResultTags: func(_ context.Context, k *decor.Key, _ lockedGetManyArgs, result *Row) {
 			decor.Tag(k, "lockedOwner")
@@ -502,9 +544,12 @@ func (c *cachedStrict) GetMany(ctx context.Context, ids []int) ([]*Row, error) {
 	return c.caches.getMany.Get(ctx, c.src, strictGetManyArgs{ids: ids})
 }
 
-func (c *cachedStrict) Save(ctx context.Context, id int) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedStrict) Save(ctx context.Context, id int) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Strict.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Before: func(w *decor.Writes) {
 			// put key=id
@@ -525,7 +570,10 @@ func (c *cachedStrict) Save(ctx context.Context, id int) (*Row, error) {
 	return result, err
 }
 
-func (c *cachedStrict) Update(ctx context.Context, ids []int) error {
+func (c *cachedStrict) Update(ctx context.Context, ids []int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Strict.Update(ids)", ids)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Before: func(w *decor.Writes) {
 			// evict each=ids key=it
@@ -562,7 +610,7 @@ func declareStrict(p *decor.Plan) *strictCaches {
 		TTL: 10 * time.Minute, Local: decor.Off, Null: 10 * time.Minute, Sync: decor.RWLock, Wait: 20 * time.Millisecond,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: strict, Method: "Strict.Get",
+		Cache: strict, Method: "Strict.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Strict], id int) (*Row, error) {
 		return src.Next.Get(ctx, id)
@@ -570,7 +618,7 @@ func declareStrict(p *decor.Plan) *strictCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[strictGetManyArgs, *Row]{
-		Cache: strict, Method: "Strict.GetMany",
+		Cache: strict, Method: "Strict.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args strictGetManyArgs) { decor.Part(k, args.it) },
 	}, func(args *strictGetManyArgs) (*[]int, *int) {
 		return &args.ids, &args.it
@@ -600,9 +648,12 @@ func (c *cachedPrivate) Get(ctx context.Context, id int) (*Row, error) {
 	return c.caches.get.Get(ctx, c.src, id)
 }
 
-func (c *cachedPrivate) Save(ctx context.Context, id int) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedPrivate) Save(ctx context.Context, id int) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Private.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, id)
@@ -620,7 +671,10 @@ func (c *cachedPrivate) Save(ctx context.Context, id int) (*Row, error) {
 	return result, err
 }
 
-func (c *cachedPrivate) Update(ctx context.Context, ids []int) error {
+func (c *cachedPrivate) Update(ctx context.Context, ids []int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Private.Update(ids)", ids)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Update(ctx, ids) },
 		After: func(w *decor.Writes, _ error) {
@@ -632,7 +686,10 @@ func (c *cachedPrivate) Update(ctx context.Context, ids []int) error {
 	})
 }
 
-func (c *cachedPrivate) UpdateShelf(ctx context.Context, shelf int) error {
+func (c *cachedPrivate) UpdateShelf(ctx context.Context, shelf int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Private.UpdateShelf(shelf)", shelf)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateShelf(ctx, shelf) },
 		After: func(w *decor.Writes, _ error) {
@@ -642,7 +699,10 @@ func (c *cachedPrivate) UpdateShelf(ctx context.Context, shelf int) error {
 	})
 }
 
-func (c *cachedPrivate) UpdateOwner(ctx context.Context, owner int) error {
+func (c *cachedPrivate) UpdateOwner(ctx context.Context, owner int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Private.UpdateOwner(owner)", owner)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateOwner(ctx, owner) },
 		After: func(w *decor.Writes, _ error) {
@@ -662,7 +722,7 @@ func declarePrivate(p *decor.Plan) *privateCaches {
 	// cacheable tag=privateShelf(id % Shelves) tag=privateOwner(result.Owner)
 	private := decor.Cache{Name: "private", Layout: "$1 tag=privateShelf($1%tables.Shelves) tag=privateOwner(result.Owner)", Parts: []any{nil}, TTL: 50 * time.Millisecond, RemoteOff: true}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: private, Method: "Private.Get",
+		Cache: private, Method: "Private.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 		Tags: func(_ context.Context, k *decor.Key, id int) {
 			decor.Tag(k, "privateShelf")
@@ -696,9 +756,12 @@ func (c *cachedScoped) Get(ctx context.Context, id int) (*Row, error) {
 	return c.caches.get.Get(ctx, c.src, id)
 }
 
-func (c *cachedScoped) Save(ctx context.Context, id int) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedScoped) Save(ctx context.Context, id int) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Scoped.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, id)
@@ -718,7 +781,10 @@ func (c *cachedScoped) Save(ctx context.Context, id int) (*Row, error) {
 	return result, err
 }
 
-func (c *cachedScoped) Update(ctx context.Context, ids []int) error {
+func (c *cachedScoped) Update(ctx context.Context, ids []int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Scoped.Update(ids)", ids)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Update(ctx, ids) },
 		After: func(w *decor.Writes, _ error) {
@@ -733,7 +799,10 @@ func (c *cachedScoped) Update(ctx context.Context, ids []int) error {
 	})
 }
 
-func (c *cachedScoped) UpdateShelf(ctx context.Context, shelf int) error {
+func (c *cachedScoped) UpdateShelf(ctx context.Context, shelf int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Scoped.UpdateShelf(shelf)", shelf)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateShelf(ctx, shelf) },
 		After: func(w *decor.Writes, _ error) {
@@ -756,7 +825,7 @@ func declareScoped(p *decor.Plan) *scopedCaches {
 		TTL: 10 * time.Minute, Local: 20 * time.Millisecond, Null: 10 * time.Minute, Sync: decor.None,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: scoped, Method: "Scoped.Get",
+		Cache: scoped, Method: "Scoped.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) {
 			decor.Scope(k, id%Shelves+1)
 			decor.Part(k, id)
@@ -789,9 +858,12 @@ func (c *cachedAhead) GetMany(ctx context.Context, ids []int) ([]*Row, error) {
 	return c.caches.getMany.Get(ctx, c.src, aheadGetManyArgs{ids: ids})
 }
 
-func (c *cachedAhead) Save(ctx context.Context, id int) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedAhead) Save(ctx context.Context, id int) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Ahead.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, id)
@@ -809,7 +881,10 @@ func (c *cachedAhead) Save(ctx context.Context, id int) (*Row, error) {
 	return result, err
 }
 
-func (c *cachedAhead) Update(ctx context.Context, ids []int) error {
+func (c *cachedAhead) Update(ctx context.Context, ids []int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Ahead.Update(ids)", ids)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Update(ctx, ids) },
 		After: func(w *decor.Writes, _ error) {
@@ -821,7 +896,10 @@ func (c *cachedAhead) Update(ctx context.Context, ids []int) error {
 	})
 }
 
-func (c *cachedAhead) UpdateShelf(ctx context.Context, shelf int) error {
+func (c *cachedAhead) UpdateShelf(ctx context.Context, shelf int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Ahead.UpdateShelf(shelf)", shelf)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateShelf(ctx, shelf) },
 		After: func(w *decor.Writes, _ error) {
@@ -831,7 +909,10 @@ func (c *cachedAhead) UpdateShelf(ctx context.Context, shelf int) error {
 	})
 }
 
-func (c *cachedAhead) UpdateOwner(ctx context.Context, owner int) error {
+func (c *cachedAhead) UpdateOwner(ctx context.Context, owner int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Ahead.UpdateOwner(owner)", owner)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateOwner(ctx, owner) },
 		After: func(w *decor.Writes, _ error) {
@@ -860,7 +941,7 @@ func declareAhead(p *decor.Plan) *aheadCaches {
 		TTL: 8 * time.Millisecond, Local: decor.Off, Refresh: 3 * time.Millisecond, Stale: 10 * time.Minute,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: ahead, Method: "Ahead.Get",
+		Cache: ahead, Method: "Ahead.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 		Tags: func(_ context.Context, k *decor.Key, id int) {
 			decor.Tag(k, "aheadShelf")
@@ -876,7 +957,7 @@ func declareAhead(p *decor.Plan) *aheadCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[aheadGetManyArgs, *Row]{
-		Cache: ahead, Method: "Ahead.GetMany",
+		Cache: ahead, Method: "Ahead.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args aheadGetManyArgs) { decor.Part(k, args.it) },
 		Tags: func(_ context.Context, k *decor.Key, args aheadGetManyArgs) {
 			decor.Tag(k, "aheadShelf")
@@ -914,9 +995,12 @@ func (c *cachedScheduled) Get(ctx context.Context, id int) (*Row, error) {
 	return c.caches.get.Get(ctx, c.src, id)
 }
 
-func (c *cachedScheduled) Save(ctx context.Context, id int) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedScheduled) Save(ctx context.Context, id int) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Scheduled.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, id)
@@ -934,7 +1018,10 @@ func (c *cachedScheduled) Save(ctx context.Context, id int) (*Row, error) {
 	return result, err
 }
 
-func (c *cachedScheduled) Update(ctx context.Context, ids []int) error {
+func (c *cachedScheduled) Update(ctx context.Context, ids []int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Scheduled.Update(ids)", ids)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Update(ctx, ids) },
 		After: func(w *decor.Writes, _ error) {
@@ -946,7 +1033,10 @@ func (c *cachedScheduled) Update(ctx context.Context, ids []int) error {
 	})
 }
 
-func (c *cachedScheduled) UpdateShelf(ctx context.Context, shelf int) error {
+func (c *cachedScheduled) UpdateShelf(ctx context.Context, shelf int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Scheduled.UpdateShelf(shelf)", shelf)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateShelf(ctx, shelf) },
 		After: func(w *decor.Writes, _ error) {
@@ -956,7 +1046,10 @@ func (c *cachedScheduled) UpdateShelf(ctx context.Context, shelf int) error {
 	})
 }
 
-func (c *cachedScheduled) UpdateAll(ctx context.Context) error {
+func (c *cachedScheduled) UpdateAll(ctx context.Context) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Scheduled.UpdateAll()")()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateAll(ctx) },
 		After: func(w *decor.Writes, _ error) {
@@ -979,7 +1072,7 @@ func declareScheduled(p *decor.Plan) *scheduledCaches {
 		TTL: 10 * time.Minute, Null: 10 * time.Minute, Refresh: 20 * time.Millisecond, Idle: 100 * time.Millisecond, Background: true, JSON: true,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: scheduled, Method: "Scheduled.Get",
+		Cache: scheduled, Method: "Scheduled.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 		Tags: func(_ context.Context, k *decor.Key, id int) {
 			decor.Tag(k, "scheduledShelf")
@@ -1013,9 +1106,12 @@ func (c *cachedNested) Inner(ctx context.Context, id int) (*Row, error) {
 	return c.caches.inner.Get(ctx, c.src, id)
 }
 
-func (c *cachedNested) Save(ctx context.Context, id int) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedNested) Save(ctx context.Context, id int) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Nested.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, id)
@@ -1037,7 +1133,10 @@ func (c *cachedNested) Save(ctx context.Context, id int) (*Row, error) {
 	return result, err
 }
 
-func (c *cachedNested) Update(ctx context.Context, ids []int) error {
+func (c *cachedNested) Update(ctx context.Context, ids []int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Nested.Update(ids)", ids)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Update(ctx, ids) },
 		After: func(w *decor.Writes, _ error) {
@@ -1053,7 +1152,10 @@ func (c *cachedNested) Update(ctx context.Context, ids []int) error {
 	})
 }
 
-func (c *cachedNested) UpdateAll(ctx context.Context) error {
+func (c *cachedNested) UpdateAll(ctx context.Context) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Nested.UpdateAll()")()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateAll(ctx) },
 		After: func(w *decor.Writes, _ error) {
@@ -1079,7 +1181,7 @@ func declareNested(p *decor.Plan) *nestedCaches {
 		TTL: 10 * time.Minute, Local: 10 * time.Minute, Null: 10 * time.Minute,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: nested, Method: "Nested.Get",
+		Cache: nested, Method: "Nested.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Nested], id int) (*Row, error) {
 		return src.Next.Get(ctx, id)
@@ -1091,7 +1193,7 @@ func declareNested(p *decor.Plan) *nestedCaches {
 		TTL: 10 * time.Minute, Local: 10 * time.Minute, Null: 10 * time.Minute,
 	}
 	caches.inner = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: inner, Method: "Nested.Inner",
+		Cache: inner, Method: "Nested.Inner", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Nested], id int) (*Row, error) {
 		return src.Next.Inner(ctx, id)
@@ -1136,7 +1238,7 @@ func declareBeacons(p *decor.Plan) *beaconsCaches {
 		TTL: time.Hour, RemoteOff: true, Immutable: true,
 	}
 	caches.loads = decor.NewReader(p, decor.Read[beaconsLoadsArgs, int]{
-		Cache: beacons, Method: "Beacons.Loads", NoError: true,
+		Cache: beacons, Method: "Beacons.Loads", Params: []string{"node", "serial"}, NoError: true,
 		Key: func(_ context.Context, k *decor.Key, args beaconsLoadsArgs) {
 			decor.Part(k, args.node)
 			decor.Part(k, args.serial)

@@ -48,9 +48,12 @@ func (c *cachedUsers) GetOdd(ctx context.Context, ids ...int64) ([]*User, error)
 	return c.caches.getOdd.Get(ctx, c.src, usersGetOddArgs{ids: ids})
 }
 
-func (c *cachedUsers) Save(ctx context.Context, u *User) (*User, error) {
-	var result *User
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedUsers) Save(ctx context.Context, u *User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Users.Save(u)", u)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, u)
@@ -67,9 +70,12 @@ func (c *cachedUsers) Save(ctx context.Context, u *User) (*User, error) {
 	return result, err
 }
 
-func (c *cachedUsers) Create(ctx context.Context, u *User) (*User, error) {
-	var result *User
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedUsers) Create(ctx context.Context, u *User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Users.Create(u)", u)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Create(ctx, u)
@@ -88,9 +94,12 @@ func (c *cachedUsers) Create(ctx context.Context, u *User) (*User, error) {
 	return result, err
 }
 
-func (c *cachedUsers) Publish(ctx context.Context, u *User) (*User, error) {
-	var result *User
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedUsers) Publish(ctx context.Context, u *User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Users.Publish(u)", u)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Publish(ctx, u)
@@ -108,7 +117,10 @@ func (c *cachedUsers) Publish(ctx context.Context, u *User) (*User, error) {
 	return result, err
 }
 
-func (c *cachedUsers) Update(ctx context.Context, u *User) error {
+func (c *cachedUsers) Update(ctx context.Context, u *User) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Users.Update(u)", u)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) error { return c.src.Next.Update(ctx, u) },
@@ -122,7 +134,10 @@ func (c *cachedUsers) Update(ctx context.Context, u *User) error {
 	})
 }
 
-func (c *cachedUsers) UpdateAll(ctx context.Context, us []*User) error {
+func (c *cachedUsers) UpdateAll(ctx context.Context, us []*User) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Users.UpdateAll(us)", us)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateAll(ctx, us) },
@@ -138,9 +153,12 @@ func (c *cachedUsers) UpdateAll(ctx context.Context, us []*User) error {
 	})
 }
 
-func (c *cachedUsers) Replace(ctx context.Context, u *User) (*User, error) {
-	var result *User
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedUsers) Replace(ctx context.Context, u *User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Users.Replace(u)", u)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Before: func(w *decor.Writes) {
 			// evict all before
@@ -163,7 +181,10 @@ func (c *cachedUsers) Replace(ctx context.Context, u *User) (*User, error) {
 	return result, err
 }
 
-func (c *cachedUsers) Insert(ctx context.Context, u *User) error {
+func (c *cachedUsers) Insert(ctx context.Context, u *User) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Users.Insert(u)", u)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Insert(ctx, u) },
 		After: func(w *decor.Writes, _ error) {
@@ -173,7 +194,10 @@ func (c *cachedUsers) Insert(ctx context.Context, u *User) error {
 	})
 }
 
-func (c *cachedUsers) InsertOrKeep(ctx context.Context, u *User) error {
+func (c *cachedUsers) InsertOrKeep(ctx context.Context, u *User) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Users.InsertOrKeep(u)", u)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.InsertOrKeep(ctx, u) },
 		After: func(w *decor.Writes, err error) {
@@ -187,7 +211,10 @@ func (c *cachedUsers) InsertOrKeep(ctx context.Context, u *User) error {
 	})
 }
 
-func (c *cachedUsers) InsertAnnounced(ctx context.Context, u *User) error {
+func (c *cachedUsers) InsertAnnounced(ctx context.Context, u *User) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Users.InsertAnnounced(u)", u)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Before: func(w *decor.Writes) {
 			// evict key=u.ID before
@@ -201,9 +228,12 @@ func (c *cachedUsers) InsertAnnounced(ctx context.Context, u *User) error {
 	})
 }
 
-func (c *cachedUsers) InsertReturning(ctx context.Context, u *User) (*User, error) {
-	var result *User
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedUsers) InsertReturning(ctx context.Context, u *User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Users.InsertReturning(u)", u)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.InsertReturning(ctx, u)
 			return err
@@ -218,7 +248,10 @@ func (c *cachedUsers) InsertReturning(ctx context.Context, u *User) (*User, erro
 	return result, err
 }
 
-func (c *cachedUsers) InsertAll(ctx context.Context, us []*User) error {
+func (c *cachedUsers) InsertAll(ctx context.Context, us []*User) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Users.InsertAll(us)", us)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.InsertAll(ctx, us) },
 		After: func(w *decor.Writes, _ error) {
@@ -230,7 +263,10 @@ func (c *cachedUsers) InsertAll(ctx context.Context, us []*User) error {
 	})
 }
 
-func (c *cachedUsers) Import(ctx context.Context, u *User) error {
+func (c *cachedUsers) Import(ctx context.Context, u *User) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Users.Import(u)", u)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Import(ctx, u) },
 		After: func(w *decor.Writes, _ error) {
@@ -275,7 +311,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 	// cacheable
 	users := decor.Cache{Name: "users", Layout: "$1", Parts: []any{nil}, TTL: 10 * time.Minute}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: users, Method: "Users.Get",
+		Cache: users, Method: "Users.Get", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return ErrNone },
 	}, func(ctx context.Context, src *decor.Source[Users], id int64) (*User, error) {
@@ -284,7 +320,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 
 	// cacheable shares=Get key=id force=fresh
 	caches.getFresh = decor.NewReader(p, decor.Read[usersGetFreshArgs, *User]{
-		Cache: users, Method: "Users.GetFresh",
+		Cache: users, Method: "Users.GetFresh", Params: []string{"id", "fresh"},
 		Key:      func(_ context.Context, k *decor.Key, args usersGetFreshArgs) { decor.Part(k, args.id) },
 		Force:    func(_ context.Context, args usersGetFreshArgs) bool { return args.fresh },
 		NotFound: func(_ context.Context, _ usersGetFreshArgs) error { return ErrNone },
@@ -294,7 +330,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 
 	// cacheable shares=Get key=u.ID
 	caches.reload = decor.NewReader(p, decor.Read[*User, *User]{
-		Cache: users, Method: "Users.Reload",
+		Cache: users, Method: "Users.Reload", Params: []string{"u"},
 		Key:      func(_ context.Context, k *decor.Key, u *User) { decor.Part(k, u.ID) },
 		NotFound: func(_ context.Context, _ *User) error { return ErrNone },
 	}, func(ctx context.Context, src *decor.Source[Users], u *User) (*User, error) {
@@ -303,7 +339,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[usersGetManyArgs, *User]{
-		Cache: users, Method: "Users.GetMany",
+		Cache: users, Method: "Users.GetMany", Params: []string{"ids"},
 		Key:      func(_ context.Context, k *decor.Key, args usersGetManyArgs) { decor.Part(k, args.it) },
 		NotFound: func(_ context.Context, _ usersGetManyArgs) error { return ErrNone },
 	}, func(args *usersGetManyArgs) (*[]int64, *int64) {
@@ -316,7 +352,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 
 	// cacheable shares=Get each=ids
 	caches.getMap = decor.NewMapReader(p, decor.Read[usersGetMapArgs, *User]{
-		Cache: users, Method: "Users.GetMap",
+		Cache: users, Method: "Users.GetMap", Params: []string{"ids"},
 		Key:      func(_ context.Context, k *decor.Key, args usersGetMapArgs) { decor.Part(k, args.it) },
 		NotFound: func(_ context.Context, _ usersGetMapArgs) error { return ErrNone },
 	}, func(args *usersGetMapArgs) (*[]int64, *int64) {
@@ -327,7 +363,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 
 	// cacheable shares=Get each=ids match=result.ID condition=it%2 == 1
 	caches.getOdd = decor.NewSliceReader(p, decor.Read[usersGetOddArgs, *User]{
-		Cache: users, Method: "Users.GetOdd",
+		Cache: users, Method: "Users.GetOdd", Params: []string{"ids"},
 		Key:       func(_ context.Context, k *decor.Key, args usersGetOddArgs) { decor.Part(k, args.it) },
 		Condition: func(_ context.Context, args usersGetOddArgs) bool { return args.it%2 == 1 },
 		NotFound:  func(_ context.Context, _ usersGetOddArgs) error { return ErrNone },
@@ -367,9 +403,12 @@ func (c *cachedTagged) GetMany(ctx context.Context, ids []int64) ([]*User, error
 	return c.caches.getMany.Get(ctx, c.src, taggedGetManyArgs{ids: ids})
 }
 
-func (c *cachedTagged) Save(ctx context.Context, u *User) (*User, error) {
-	var result *User
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedTagged) Save(ctx context.Context, u *User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Tagged.Save(u)", u)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, u)
@@ -387,9 +426,12 @@ func (c *cachedTagged) Save(ctx context.Context, u *User) (*User, error) {
 	return result, err
 }
 
-func (c *cachedTagged) Replace(ctx context.Context, u *User) (*User, error) {
-	var result *User
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedTagged) Replace(ctx context.Context, u *User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Tagged.Replace(u)", u)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Replace(ctx, u)
@@ -409,7 +451,10 @@ func (c *cachedTagged) Replace(ctx context.Context, u *User) (*User, error) {
 	return result, err
 }
 
-func (c *cachedTagged) Insert(ctx context.Context, u *User) error {
+func (c *cachedTagged) Insert(ctx context.Context, u *User) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Tagged.Insert(u)", u)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Insert(ctx, u) },
 		After: func(w *decor.Writes, _ error) {
@@ -419,7 +464,10 @@ func (c *cachedTagged) Insert(ctx context.Context, u *User) error {
 	})
 }
 
-func (c *cachedTagged) InsertAll(ctx context.Context, us []*User) error {
+func (c *cachedTagged) InsertAll(ctx context.Context, us []*User) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Tagged.InsertAll(us)", us)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.InsertAll(ctx, us) },
 		After: func(w *decor.Writes, _ error) {
@@ -453,7 +501,7 @@ func declareTagged(p *decor.Plan) *taggedCaches {
 	// cacheable name=members tag=org(org) tag=user(id)
 	members := decor.Cache{Name: "members", Layout: "$1, $2 tag=org($1) tag=user($2)", Parts: []any{nil, nil}}
 	caches.member = decor.NewReader(p, decor.Read[taggedMemberArgs, *User]{
-		Cache: members, Method: "Tagged.Member",
+		Cache: members, Method: "Tagged.Member", Params: []string{"org", "id"},
 		Key: func(_ context.Context, k *decor.Key, args taggedMemberArgs) {
 			decor.Part(k, args.org)
 			decor.Part(k, args.id)
@@ -471,7 +519,7 @@ func declareTagged(p *decor.Plan) *taggedCaches {
 	// cacheable name=profiles tag=org(result.Org) tag=user(id)
 	profiles := decor.Cache{Name: "profiles", Layout: "$1 tag=org(result.Org) tag=user($1)", Parts: []any{nil}}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: profiles, Method: "Tagged.Get",
+		Cache: profiles, Method: "Tagged.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		Tags: func(_ context.Context, k *decor.Key, id int64) {
 			decor.Tag(k, "user")
@@ -487,7 +535,7 @@ func declareTagged(p *decor.Plan) *taggedCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[taggedGetManyArgs, *User]{
-		Cache: profiles, Method: "Tagged.GetMany",
+		Cache: profiles, Method: "Tagged.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args taggedGetManyArgs) { decor.Part(k, args.it) },
 		Tags: func(_ context.Context, k *decor.Key, args taggedGetManyArgs) {
 			decor.Tag(k, "user")
@@ -529,9 +577,12 @@ func (c *cachedScoped) GetMany(ctx context.Context, ids []int64) ([]*User, error
 	return c.caches.getMany.Get(ctx, c.src, scopedGetManyArgs{ids: ids})
 }
 
-func (c *cachedScoped) Save(ctx context.Context, u *User) (*User, error) {
-	var result *User
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedScoped) Save(ctx context.Context, u *User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Scoped.Save(u)", u)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, u)
@@ -551,7 +602,10 @@ func (c *cachedScoped) Save(ctx context.Context, u *User) (*User, error) {
 	return result, err
 }
 
-func (c *cachedScoped) Insert(ctx context.Context, u *User) error {
+func (c *cachedScoped) Insert(ctx context.Context, u *User) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Scoped.Insert(u)", u)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Insert(ctx, u) },
 		After: func(w *decor.Writes, _ error) {
@@ -564,7 +618,10 @@ func (c *cachedScoped) Insert(ctx context.Context, u *User) error {
 	})
 }
 
-func (c *cachedScoped) Update(ctx context.Context, u *User) error {
+func (c *cachedScoped) Update(ctx context.Context, u *User) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Scoped.Update(u)", u)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Update(ctx, u) },
 		After: func(w *decor.Writes, _ error) {
@@ -577,7 +634,10 @@ func (c *cachedScoped) Update(ctx context.Context, u *User) error {
 	})
 }
 
-func (c *cachedScoped) Import(ctx context.Context, u *User) error {
+func (c *cachedScoped) Import(ctx context.Context, u *User) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Scoped.Import(u)", u)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Import(ctx, u) },
 		After: func(w *decor.Writes, _ error) {
@@ -603,7 +663,7 @@ func declareScoped(p *decor.Plan) *scopedCaches {
 	// cacheable sync=lock wait=1m tag=team(result.Org)
 	scoped := decor.Cache{Name: "scoped", Layout: "$1 scope=behaviour.tenantOf(ctx) tag=team(result.Org)", Parts: []any{nil}, Scoped: true, Sync: decor.Lock, Wait: time.Minute}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: scoped, Method: "Scoped.Get",
+		Cache: scoped, Method: "Scoped.Get", Params: []string{"id"},
 		Key: func(ctx context.Context, k *decor.Key, id int64) {
 			decor.Scope(k, tenantOf(ctx))
 			decor.Part(k, id)
@@ -618,7 +678,7 @@ func declareScoped(p *decor.Plan) *scopedCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[scopedGetManyArgs, *User]{
-		Cache: scoped, Method: "Scoped.GetMany",
+		Cache: scoped, Method: "Scoped.GetMany", Params: []string{"ids"},
 		Key: func(ctx context.Context, k *decor.Key, args scopedGetManyArgs) {
 			decor.Scope(k, tenantOf(ctx))
 			decor.Part(k, args.it)

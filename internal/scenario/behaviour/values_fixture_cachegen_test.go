@@ -64,7 +64,10 @@ func (c *cachedValues) Tuple(ctx context.Context, key string) (*User, bool, *Sta
 	return result.Result1, result.Result2, failure
 }
 
-func (c *cachedValues) Set(ctx context.Context, key string, v any) error {
+func (c *cachedValues) Set(ctx context.Context, key string, v any) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Values.Set(key, v)", key, v)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) error { return c.src.Next.Set(ctx, key, v) },
@@ -101,7 +104,7 @@ func declareValues(p *decor.Plan) *valuesCaches {
 	// cacheable name=awkward
 	awkward := decor.Cache{Name: "awkward", Layout: "$1", Parts: []any{nil}}
 	caches.awkward = decor.NewReader(p, decor.Read[string, *Awkward]{
-		Cache: awkward, Method: "Values.Awkward",
+		Cache: awkward, Method: "Values.Awkward", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
 	}, func(ctx context.Context, src *decor.Source[Values], key string) (*Awkward, error) {
 		return src.Next.Awkward(ctx, key)
@@ -110,7 +113,7 @@ func declareValues(p *decor.Plan) *valuesCaches {
 	// cacheable name=anything
 	anything := decor.Cache{Name: "anything", Layout: "$1", Parts: []any{nil}}
 	caches.anything = decor.NewReader(p, decor.Read[string, any]{
-		Cache: anything, Method: "Values.Anything",
+		Cache: anything, Method: "Values.Anything", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
 	}, func(ctx context.Context, src *decor.Source[Values], key string) (any, error) {
 		return src.Next.Anything(ctx, key)
@@ -119,7 +122,7 @@ func declareValues(p *decor.Plan) *valuesCaches {
 	// cacheable name=stringer
 	stringer := decor.Cache{Name: "stringer", Layout: "$1", Parts: []any{nil}}
 	caches.stringer = decor.NewReader(p, decor.Read[string, fmt.Stringer]{
-		Cache: stringer, Method: "Values.Stringer",
+		Cache: stringer, Method: "Values.Stringer", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
 	}, func(ctx context.Context, src *decor.Source[Values], key string) (fmt.Stringer, error) {
 		return src.Next.Stringer(ctx, key)
@@ -128,7 +131,7 @@ func declareValues(p *decor.Plan) *valuesCaches {
 	// cacheable name=text
 	text := decor.Cache{Name: "text", Layout: "$1", Parts: []any{nil}}
 	caches.text = decor.NewReader(p, decor.Read[string, string]{
-		Cache: text, Method: "Values.Text",
+		Cache: text, Method: "Values.Text", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
 	}, func(ctx context.Context, src *decor.Source[Values], key string) (string, error) {
 		return src.Next.Text(ctx, key)
@@ -137,7 +140,7 @@ func declareValues(p *decor.Plan) *valuesCaches {
 	// cacheable name=message
 	message := decor.Cache{Name: "message", Layout: "$1", Parts: []any{nil}}
 	caches.message = decor.NewReader(p, decor.Read[string, []*structpb.Value]{
-		Cache: message, Method: "Values.Message",
+		Cache: message, Method: "Values.Message", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
 	}, func(ctx context.Context, src *decor.Source[Values], key string) ([]*structpb.Value, error) {
 		return src.Next.Message(ctx, key)
@@ -146,7 +149,7 @@ func declareValues(p *decor.Plan) *valuesCaches {
 	// cacheable name=custom codec=shouting{}
 	custom := decor.Cache{Name: "custom", Layout: "$1", Parts: []any{nil}, Codec: shouting{}}
 	caches.custom = decor.NewReader(p, decor.Read[string, *User]{
-		Cache: custom, Method: "Values.Custom",
+		Cache: custom, Method: "Values.Custom", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
 	}, func(ctx context.Context, src *decor.Source[Values], key string) (*User, error) {
 		return src.Next.Custom(ctx, key)
@@ -155,7 +158,7 @@ func declareValues(p *decor.Plan) *valuesCaches {
 	// cacheable name=printable codec=json
 	printable := decor.Cache{Name: "printable", Layout: "$1", Parts: []any{nil}, JSON: true}
 	caches.printable = decor.NewReader(p, decor.Read[string, *User]{
-		Cache: printable, Method: "Values.Printable",
+		Cache: printable, Method: "Values.Printable", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
 	}, func(ctx context.Context, src *decor.Source[Values], key string) (*User, error) {
 		return src.Next.Printable(ctx, key)
@@ -164,7 +167,7 @@ func declareValues(p *decor.Plan) *valuesCaches {
 	// cacheable name=function remote=off immutable
 	function := decor.Cache{Name: "function", Layout: "$1", Parts: []any{nil}, RemoteOff: true, Immutable: true}
 	caches.function = decor.NewReader(p, decor.Read[string, func() int]{
-		Cache: function, Method: "Values.Function",
+		Cache: function, Method: "Values.Function", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
 	}, func(ctx context.Context, src *decor.Source[Values], key string) (func() int, error) {
 		return src.Next.Function(ctx, key)
@@ -173,7 +176,7 @@ func declareValues(p *decor.Plan) *valuesCaches {
 	// cacheable name=tuple
 	tuple := decor.Cache{Name: "tuple", Layout: "$1", Parts: []any{nil}, Tuple: true}
 	caches.tuple = decor.NewReader(p, decor.Read[string, valuesTupleResults]{
-		Cache: tuple, Method: "Values.Tuple", NoError: true,
+		Cache: tuple, Method: "Values.Tuple", Params: []string{"key"}, NoError: true,
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
 	}, func(ctx context.Context, src *decor.Source[Values], key string) (valuesTupleResults, error) {
 		result, result2, err := src.Next.Tuple(ctx, key)
@@ -214,7 +217,7 @@ func declareStore[V any](p *decor.Plan) *storeCaches[V] {
 	// cacheable name=store
 	store := decor.Cache{Name: "store", Layout: "$1", Parts: []any{nil}}
 	caches.load = decor.NewReader(p, decor.Read[string, V]{
-		Cache: store, Method: "Store.Load",
+		Cache: store, Method: "Store.Load", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
 	}, func(ctx context.Context, src *decor.Source[Store[V]], key string) (V, error) {
 		return src.Next.Load(ctx, key)

@@ -112,9 +112,12 @@ func (c *cachedVariants) Shared(ctx context.Context, id int64) (*User, error) {
 	return c.caches.shared.Get(ctx, c.src, id)
 }
 
-func (c *cachedVariants) Save(ctx context.Context, u *User) (*User, error) {
-	var result *User
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedVariants) Save(ctx context.Context, u *User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Variants.Save(u)", u)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, u)
@@ -177,7 +180,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=plain
 	plain := decor.Cache{Name: "plain", Layout: "$1", Parts: []any{nil}}
 	caches.plain = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: plain, Method: "Variants.Plain",
+		Cache: plain, Method: "Variants.Plain", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
 		return src.Next.Plain(ctx, id)
@@ -186,7 +189,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=user
 	user := decor.Cache{Name: "user", Layout: "$1", Parts: []any{nil}}
 	caches.user = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: user, Method: "Variants.User",
+		Cache: user, Method: "Variants.User", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
 		return src.Next.User(ctx, id)
@@ -195,7 +198,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=unsynced sync=none
 	unsynced := decor.Cache{Name: "unsynced", Layout: "$1", Parts: []any{nil}, Sync: decor.None}
 	caches.unsynced = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: unsynced, Method: "Variants.Unsynced",
+		Cache: unsynced, Method: "Variants.Unsynced", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
 		return src.Next.Unsynced(ctx, id)
@@ -204,7 +207,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=locked sync=lock wait=1m
 	locked := decor.Cache{Name: "locked", Layout: "$1", Parts: []any{nil}, Sync: decor.Lock, Wait: time.Minute}
 	caches.locked = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: locked, Method: "Variants.Locked",
+		Cache: locked, Method: "Variants.Locked", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
 		return src.Next.Locked(ctx, id)
@@ -216,7 +219,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 		Local: decor.Off, Sync: decor.RWLock, Wait: time.Minute,
 	}
 	caches.rwLocked = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: rwlocked, Method: "Variants.RWLocked",
+		Cache: rwlocked, Method: "Variants.RWLocked", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
 		return src.Next.RWLocked(ctx, id)
@@ -225,7 +228,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=impatient wait=30ms
 	impatient := decor.Cache{Name: "impatient", Layout: "$1", Parts: []any{nil}, Wait: 30 * time.Millisecond}
 	caches.impatient = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: impatient, Method: "Variants.Impatient",
+		Cache: impatient, Method: "Variants.Impatient", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
 		return src.Next.Impatient(ctx, id)
@@ -234,7 +237,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=failing wait=30ms busy=fail
 	failing := decor.Cache{Name: "failing", Layout: "$1", Parts: []any{nil}, Wait: 30 * time.Millisecond, BusyFail: true}
 	caches.failing = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: failing, Method: "Variants.Failing",
+		Cache: failing, Method: "Variants.Failing", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
 		return src.Next.Failing(ctx, id)
@@ -243,7 +246,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=lockedimpatient sync=lock wait=30ms
 	lockedimpatient := decor.Cache{Name: "lockedimpatient", Layout: "$1", Parts: []any{nil}, Sync: decor.Lock, Wait: 30 * time.Millisecond}
 	caches.lockedImpatient = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: lockedimpatient, Method: "Variants.LockedImpatient",
+		Cache: lockedimpatient, Method: "Variants.LockedImpatient", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
 		return src.Next.LockedImpatient(ctx, id)
@@ -255,7 +258,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 		Sync: decor.Lock, Wait: 30 * time.Millisecond, BusyFail: true,
 	}
 	caches.lockedFailing = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: lockedfailing, Method: "Variants.LockedFailing",
+		Cache: lockedfailing, Method: "Variants.LockedFailing", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
 		return src.Next.LockedFailing(ctx, id)
@@ -264,7 +267,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=conditional condition=id > 1
 	conditional := decor.Cache{Name: "conditional", Layout: "$1", Parts: []any{nil}}
 	caches.conditional = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: conditional, Method: "Variants.Conditional",
+		Cache: conditional, Method: "Variants.Conditional", Params: []string{"id"},
 		Key:       func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		Condition: func(_ context.Context, id int64) bool { return id > 1 },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
@@ -274,7 +277,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=choosy sync=lock unless=result.Name == "draft"
 	choosy := decor.Cache{Name: "choosy", Layout: "$1", Parts: []any{nil}, Sync: decor.Lock}
 	caches.choosy = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: choosy, Method: "Variants.Choosy",
+		Cache: choosy, Method: "Variants.Choosy", Params: []string{"id"},
 		Key:    func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		Unless: func(_ context.Context, _ int64, result *User) bool { return result.Name == "draft" },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
@@ -284,7 +287,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=nonull null=off notfound=ErrNone
 	nonull := decor.Cache{Name: "nonull", Layout: "$1", Parts: []any{nil}, Null: decor.Off}
 	caches.noNull = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: nonull, Method: "Variants.NoNull",
+		Cache: nonull, Method: "Variants.NoNull", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return ErrNone },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
@@ -294,7 +297,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=coded null=5s jitter=off notfoundif=codeOf(err) == 404 notfound=&StatusError{404, id}
 	coded := decor.Cache{Name: "coded", Layout: "$1", Parts: []any{nil}, Null: 5 * time.Second, Jitter: decor.Off}
 	caches.coded = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: coded, Method: "Variants.Coded",
+		Cache: coded, Method: "Variants.Coded", Params: []string{"id"},
 		Key:        func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound:   func(_ context.Context, id int64) error { return &StatusError{404, id} },
 		NotFoundIf: func(_ context.Context, _ int64, err error) bool { return codeOf(err) == 404 },
@@ -305,7 +308,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=brief ttl=200ms jitter=off
 	brief := decor.Cache{Name: "brief", Layout: "$1", Parts: []any{nil}, TTL: 200 * time.Millisecond, Jitter: decor.Off}
 	caches.brief = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: brief, Method: "Variants.Brief",
+		Cache: brief, Method: "Variants.Brief", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
 		return src.Next.Brief(ctx, id)
@@ -314,7 +317,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=lasting ttl=1h jitter=0%
 	lasting := decor.Cache{Name: "lasting", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Jitter: decor.Off}
 	caches.lasting = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: lasting, Method: "Variants.Lasting",
+		Cache: lasting, Method: "Variants.Lasting", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
 		return src.Next.Lasting(ctx, id)
@@ -323,7 +326,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=jittered ttl=1h jitter=50%
 	jittered := decor.Cache{Name: "jittered", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Jitter: 50}
 	caches.jittered = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: jittered, Method: "Variants.Jittered",
+		Cache: jittered, Method: "Variants.Jittered", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
 		return src.Next.Jittered(ctx, id)
@@ -332,7 +335,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=computed ttl=time.Duration(result.Org) * time.Hour jitter=off
 	computed := decor.Cache{Name: "computed", Layout: "$1", Parts: []any{nil}, Jitter: decor.Off}
 	caches.computed = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: computed, Method: "Variants.Computed",
+		Cache: computed, Method: "Variants.Computed", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		TTL: func(_ context.Context, _ int64, result *User) time.Duration {
 			return time.Duration(result.Org) * time.Hour
@@ -347,7 +350,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 		TTL: time.Hour, Refresh: time.Second, Stale: time.Hour,
 	}
 	caches.refreshed = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: refreshed, Method: "Variants.Refreshed",
+		Cache: refreshed, Method: "Variants.Refreshed", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
 		return src.Next.Refreshed(ctx, id)
@@ -356,7 +359,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=remoteonly local=off
 	remoteonly := decor.Cache{Name: "remoteonly", Layout: "$1", Parts: []any{nil}, Local: decor.Off}
 	caches.remoteOnly = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: remoteonly, Method: "Variants.RemoteOnly",
+		Cache: remoteonly, Method: "Variants.RemoteOnly", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
 		return src.Next.RemoteOnly(ctx, id)
@@ -365,7 +368,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=brieflylocal local=50ms
 	brieflylocal := decor.Cache{Name: "brieflylocal", Layout: "$1", Parts: []any{nil}, Local: 50 * time.Millisecond}
 	caches.brieflyLocal = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: brieflylocal, Method: "Variants.BrieflyLocal",
+		Cache: brieflylocal, Method: "Variants.BrieflyLocal", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
 		return src.Next.BrieflyLocal(ctx, id)
@@ -374,7 +377,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=localonly remote=off
 	localonly := decor.Cache{Name: "localonly", Layout: "$1", Parts: []any{nil}, RemoteOff: true}
 	caches.localOnly = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: localonly, Method: "Variants.LocalOnly",
+		Cache: localonly, Method: "Variants.LocalOnly", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
 		return src.Next.LocalOnly(ctx, id)
@@ -383,7 +386,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	// cacheable name=shared immutable
 	shared := decor.Cache{Name: "shared", Layout: "$1", Parts: []any{nil}, Immutable: true}
 	caches.shared = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: shared, Method: "Variants.Shared",
+		Cache: shared, Method: "Variants.Shared", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Variants], id int64) (*User, error) {
 		return src.Next.Shared(ctx, id)
@@ -417,9 +420,12 @@ func (c *cachedSpring) Plain(ctx context.Context, id int64) (*User, error) {
 	return c.caches.plain.Get(ctx, c.src, id)
 }
 
-func (c *cachedSpring) Save(ctx context.Context, u *User) (*User, error) {
-	var result *User
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedSpring) Save(ctx context.Context, u *User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Spring.Save(u)", u)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, u)
@@ -445,9 +451,12 @@ func (c *cachedSpring) Save(ctx context.Context, u *User) (*User, error) {
 	return result, err
 }
 
-func (c *cachedSpring) Create(ctx context.Context, u *User) (*User, error) {
-	var result *User
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedSpring) Create(ctx context.Context, u *User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Spring.Create(u)", u)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Create(ctx, u)
@@ -467,7 +476,10 @@ func (c *cachedSpring) Create(ctx context.Context, u *User) (*User, error) {
 	return result, err
 }
 
-func (c *cachedSpring) Insert(ctx context.Context, u *User) error {
+func (c *cachedSpring) Insert(ctx context.Context, u *User) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Spring.Insert(u)", u)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Insert(ctx, u) },
 		After: func(w *decor.Writes, _ error) {
@@ -487,9 +499,12 @@ func (c *cachedSpring) Insert(ctx context.Context, u *User) error {
 	})
 }
 
-func (c *cachedSpring) Publish(ctx context.Context, u *User) (*User, error) {
-	var result *User
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedSpring) Publish(ctx context.Context, u *User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Spring.Publish(u)", u)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Publish(ctx, u)
@@ -524,7 +539,7 @@ func declareSpring(p *decor.Plan) *springCaches {
 	// cacheable name=left key=id
 	left := decor.Cache{Name: "left", Layout: "$1", Parts: []any{nil}}
 	caches.member = decor.NewReader(p, decor.Read[springMemberArgs, *User]{
-		Cache: left, Method: "Spring.Member",
+		Cache: left, Method: "Spring.Member", Params: []string{"org", "id"},
 		Key: func(_ context.Context, k *decor.Key, args springMemberArgs) { decor.Part(k, args.id) },
 	}, func(ctx context.Context, src *decor.Source[Spring], args springMemberArgs) (*User, error) {
 		return src.Next.Member(ctx, args.org, args.id)
@@ -533,7 +548,7 @@ func declareSpring(p *decor.Plan) *springCaches {
 	// cacheable name=right
 	right := decor.Cache{Name: "right", Layout: "$1", Parts: []any{nil}}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: right, Method: "Spring.Get",
+		Cache: right, Method: "Spring.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Spring], id int64) (*User, error) {
 		return src.Next.Get(ctx, id)
@@ -542,7 +557,7 @@ func declareSpring(p *decor.Plan) *springCaches {
 	// cacheable name=mixed
 	mixed := decor.Cache{Name: "mixed", Layout: "$1", Parts: []any{nil}}
 	caches.plain = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: mixed, Method: "Spring.Plain",
+		Cache: mixed, Method: "Spring.Plain", Params: []string{"id"}, Writes: true,
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Spring], id int64) (*User, error) {
 		var result *User
@@ -644,7 +659,7 @@ func declareKeys(p *decor.Plan) *keysCaches {
 	// cacheable name=pair tag=text(a)
 	pair := decor.Cache{Name: "pair", Layout: "$1, $2 tag=text($1)", Parts: []any{nil, nil}}
 	caches.pair = decor.NewReader(p, decor.Read[keysPairArgs, string]{
-		Cache: pair, Method: "Keys.Pair", NoContext: true, NoError: true,
+		Cache: pair, Method: "Keys.Pair", Params: []string{"a", "b"}, NoContext: true, NoError: true,
 		Key: func(_ context.Context, k *decor.Key, args keysPairArgs) {
 			decor.Part(k, args.a)
 			decor.Part(k, args.b)
@@ -660,7 +675,7 @@ func declareKeys(p *decor.Plan) *keysCaches {
 	// cacheable name=list
 	list := decor.Cache{Name: "list", Layout: "$1", Parts: []any{nil}}
 	caches.list = decor.NewReader(p, decor.Read[[]string, string]{
-		Cache: list, Method: "Keys.List", NoContext: true, NoError: true,
+		Cache: list, Method: "Keys.List", Params: []string{"words"}, NoContext: true, NoError: true,
 		Key: func(_ context.Context, k *decor.Key, words []string) { decor.Part(k, words) },
 	}, func(_ context.Context, src *decor.Source[Keys], words []string) (string, error) {
 		return src.Next.List(words...), nil
@@ -669,7 +684,7 @@ func declareKeys(p *decor.Plan) *keysCaches {
 	// cacheable name=search
 	search := decor.Cache{Name: "search", Layout: "$1", Parts: []any{nil}}
 	caches.search = decor.NewReader(p, decor.Read[*Filter, string]{
-		Cache: search, Method: "Keys.Search", NoContext: true, NoError: true,
+		Cache: search, Method: "Keys.Search", Params: []string{"f"}, NoContext: true, NoError: true,
 		Key: func(_ context.Context, k *decor.Key, f *Filter) { decor.Part(k, f) },
 	}, func(_ context.Context, src *decor.Source[Keys], f *Filter) (string, error) {
 		return src.Next.Search(f), nil
@@ -678,7 +693,7 @@ func declareKeys(p *decor.Plan) *keysCaches {
 	// cacheable name=query
 	query := decor.Cache{Name: "query", Layout: "$1", Parts: []any{nil}}
 	caches.query = decor.NewReader(p, decor.Read[[]any, string]{
-		Cache: query, Method: "Keys.Query", NoContext: true, NoError: true,
+		Cache: query, Method: "Keys.Query", Params: []string{"args"}, NoContext: true, NoError: true,
 		Key: func(_ context.Context, k *decor.Key, args []any) { decor.Part(k, args) },
 	}, func(_ context.Context, src *decor.Source[Keys], args []any) (string, error) {
 		return src.Next.Query(args...), nil
@@ -687,7 +702,7 @@ func declareKeys(p *decor.Plan) *keysCaches {
 	// cacheable name=options
 	options := decor.Cache{Name: "options", Layout: "$1", Parts: []any{nil}}
 	caches.options = decor.NewReader(p, decor.Read[keysOptionsArgs, string]{
-		Cache: options, Method: "Keys.Options", NoContext: true, NoError: true,
+		Cache: options, Method: "Keys.Options", Params: []string{"id", "opts"}, NoContext: true, NoError: true,
 		Key:       func(_ context.Context, k *decor.Key, args keysOptionsArgs) { decor.Part(k, args.id) },
 		Condition: func(_ context.Context, args keysOptionsArgs) bool { return len(args.opts) == 0 },
 	}, func(_ context.Context, src *decor.Source[Keys], args keysOptionsArgs) (string, error) {
@@ -697,7 +712,7 @@ func declareKeys(p *decor.Plan) *keysCaches {
 	// cacheable name=shelf key=method, id
 	shelf := decor.Cache{Name: "shelf", Layout: "\"Title\", $1", Parts: []any{"Title", nil}}
 	caches.title = decor.NewReader(p, decor.Read[int64, string]{
-		Cache: shelf, Method: "Keys.Title", NoContext: true, NoError: true,
+		Cache: shelf, Method: "Keys.Title", Params: []string{"id"}, NoContext: true, NoError: true,
 		Key: func(_ context.Context, k *decor.Key, id int64) {
 			decor.Part(k, "Title")
 			decor.Part(k, id)
@@ -709,7 +724,7 @@ func declareKeys(p *decor.Plan) *keysCaches {
 	// cacheable name=shelf key=method, id
 	shelf2 := decor.Cache{Name: "shelf", Layout: "\"Author\", $1", Parts: []any{"Author", nil}}
 	caches.author = decor.NewReader(p, decor.Read[int64, string]{
-		Cache: shelf2, Method: "Keys.Author", NoContext: true, NoError: true,
+		Cache: shelf2, Method: "Keys.Author", Params: []string{"id"}, NoContext: true, NoError: true,
 		Key: func(_ context.Context, k *decor.Key, id int64) {
 			decor.Part(k, "Author")
 			decor.Part(k, id)

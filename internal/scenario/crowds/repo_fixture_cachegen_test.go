@@ -94,7 +94,10 @@ func (c *cachedRepo) Packed(ctx context.Context, id int64, size int) (string, er
 	return c.caches.packed.Get(ctx, c.src, repoPackedArgs{id: id, size: size})
 }
 
-func (c *cachedRepo) Touch(ctx context.Context, id int64) error {
+func (c *cachedRepo) Touch(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Repo.Touch(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Touch(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -110,7 +113,10 @@ func (c *cachedRepo) Touch(ctx context.Context, id int64) error {
 	})
 }
 
-func (c *cachedRepo) Pay(ctx context.Context, id int64) error {
+func (c *cachedRepo) Pay(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Repo.Pay(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Before: func(w *decor.Writes) {
 			// evict name=account key=id
@@ -170,7 +176,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	// cacheable name=plain
 	plain := decor.Cache{Name: "plain", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Jitter: decor.Off}
 	caches.plain = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: plain, Method: "Repo.Plain",
+		Cache: plain, Method: "Repo.Plain", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return errNone },
 	}, func(ctx context.Context, src *decor.Source[Repo], id int64) (*Row, error) {
@@ -180,7 +186,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	// cacheable name=other
 	other := decor.Cache{Name: "other", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Jitter: decor.Off}
 	caches.other = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: other, Method: "Repo.Other",
+		Cache: other, Method: "Repo.Other", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return errNone },
 	}, func(ctx context.Context, src *decor.Source[Repo], id int64) (*Row, error) {
@@ -193,7 +199,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 		TTL: time.Hour, Jitter: decor.Off, Sync: decor.Lock, Wait: time.Hour,
 	}
 	caches.locked = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: locked, Method: "Repo.Locked",
+		Cache: locked, Method: "Repo.Locked", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return errNone },
 	}, func(ctx context.Context, src *decor.Source[Repo], id int64) (*Row, error) {
@@ -203,7 +209,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	// cacheable name=bare
 	bare := decor.Cache{Name: "bare", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Jitter: decor.Off}
 	caches.bare = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: bare, Method: "Repo.Bare", NoContext: true,
+		Cache: bare, Method: "Repo.Bare", Params: []string{"id"}, NoContext: true,
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return errNone },
 	}, func(_ context.Context, src *decor.Source[Repo], id int64) (*Row, error) {
@@ -216,7 +222,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 		TTL: time.Hour, Jitter: decor.Off, Wait: time.Second, BusyFail: true,
 	}
 	caches.failing = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: failing, Method: "Repo.Failing",
+		Cache: failing, Method: "Repo.Failing", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return errNone },
 	}, func(ctx context.Context, src *decor.Source[Repo], id int64) (*Row, error) {
@@ -226,7 +232,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	// cacheable name=many each=ids match=result.ID
 	many := decor.Cache{Name: "many", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Jitter: decor.Off}
 	caches.many = decor.NewSliceReader(p, decor.Read[repoManyArgs, *Row]{
-		Cache: many, Method: "Repo.Many",
+		Cache: many, Method: "Repo.Many", Params: []string{"ids"},
 		Key:      func(_ context.Context, k *decor.Key, args repoManyArgs) { decor.Part(k, args.it) },
 		NotFound: func(_ context.Context, _ repoManyArgs) error { return errNone },
 	}, func(args *repoManyArgs) (*[]int64, *int64) {
@@ -243,7 +249,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 		TTL: time.Hour, Jitter: decor.Off, RemoteOff: true,
 	}
 	caches.token = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: token, Method: "Repo.Token",
+		Cache: token, Method: "Repo.Token", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return errNone },
 	}, func(ctx context.Context, src *decor.Source[Repo], id int64) (*Row, error) {
@@ -256,7 +262,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 		TTL: time.Hour, Local: decor.Off, Jitter: decor.Off,
 	}
 	caches.strict = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: strict, Method: "Repo.Strict",
+		Cache: strict, Method: "Repo.Strict", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return errNone },
 	}, func(ctx context.Context, src *decor.Source[Repo], id int64) (*Row, error) {
@@ -269,7 +275,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 		TTL: time.Minute, Local: decor.Off, Stale: time.Hour, Jitter: decor.Off,
 	}
 	caches.old = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: old, Method: "Repo.Old",
+		Cache: old, Method: "Repo.Old", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return errNone },
 	}, func(ctx context.Context, src *decor.Source[Repo], id int64) (*Row, error) {
@@ -282,7 +288,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 		TTL: time.Minute, Local: decor.Off, Stale: time.Hour, Jitter: decor.Off, Wait: 20 * time.Millisecond, BusyFail: true,
 	}
 	caches.impatient = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: impatient, Method: "Repo.Impatient",
+		Cache: impatient, Method: "Repo.Impatient", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return errNone },
 		StaleIf:  func(_ context.Context, _ int64, err error) bool { return errors.Is(err, errDown) },
@@ -296,7 +302,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 		TTL: time.Hour, Jitter: decor.Off, Timeout: time.Minute,
 	}
 	caches.timed = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: timed, Method: "Repo.Timed",
+		Cache: timed, Method: "Repo.Timed", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return errNone },
 	}, func(ctx context.Context, src *decor.Source[Repo], id int64) (*Row, error) {
@@ -309,7 +315,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 		TTL: time.Hour, Jitter: decor.Off, Timeout: time.Minute,
 	}
 	caches.filtered = decor.NewReader(p, decor.Read[*Filter, *Row]{
-		Cache: filtered, Method: "Repo.Filtered",
+		Cache: filtered, Method: "Repo.Filtered", Params: []string{"f"},
 		Key:      func(_ context.Context, k *decor.Key, f *Filter) { decor.Part(k, f.ID) },
 		NotFound: func(_ context.Context, _ *Filter) error { return errNone },
 	}, func(ctx context.Context, src *decor.Source[Repo], f *Filter) (*Row, error) {
@@ -322,7 +328,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 		TTL: time.Hour, Jitter: decor.Off, Timeout: time.Minute,
 	}
 	caches.timedMany = decor.NewSliceReader(p, decor.Read[repoTimedManyArgs, *Row]{
-		Cache: timedMany, Method: "Repo.TimedMany",
+		Cache: timedMany, Method: "Repo.TimedMany", Params: []string{"ids"},
 		Key:      func(_ context.Context, k *decor.Key, args repoTimedManyArgs) { decor.Part(k, args.it) },
 		NotFound: func(_ context.Context, _ repoTimedManyArgs) error { return errNone },
 	}, func(args *repoTimedManyArgs) (*[]int64, *int64) {
@@ -339,7 +345,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 		TTL: time.Minute, Local: decor.Off, Stale: time.Hour, Jitter: decor.Off, Wait: 20 * time.Millisecond, Timeout: time.Minute,
 	}
 	caches.quick = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: quick, Method: "Repo.Quick",
+		Cache: quick, Method: "Repo.Quick", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return errNone },
 	}, func(ctx context.Context, src *decor.Source[Repo], id int64) (*Row, error) {
@@ -352,7 +358,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 		TTL: time.Hour, Local: decor.Off, Jitter: decor.Off, Sync: decor.RWLock, Wait: 20 * time.Millisecond, Timeout: time.Minute,
 	}
 	caches.account = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: account, Method: "Repo.Account",
+		Cache: account, Method: "Repo.Account", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		NotFound: func(_ context.Context, _ int64) error { return errNone },
 	}, func(ctx context.Context, src *decor.Source[Repo], id int64) (*Row, error) {
@@ -362,7 +368,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	// cacheable name=text
 	text := decor.Cache{Name: "text", Layout: "$1, $2", Parts: []any{nil, nil}, TTL: time.Hour, Jitter: decor.Off}
 	caches.text = decor.NewReader(p, decor.Read[repoTextArgs, string]{
-		Cache: text, Method: "Repo.Text",
+		Cache: text, Method: "Repo.Text", Params: []string{"id", "size"},
 		Key: func(_ context.Context, k *decor.Key, args repoTextArgs) {
 			decor.Part(k, args.id)
 			decor.Part(k, args.size)
@@ -378,7 +384,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 		TTL: time.Hour, Jitter: decor.Off, Compress: zstd.Codec,
 	}
 	caches.packed = decor.NewReader(p, decor.Read[repoPackedArgs, string]{
-		Cache: packed, Method: "Repo.Packed",
+		Cache: packed, Method: "Repo.Packed", Params: []string{"id", "size"},
 		Key: func(_ context.Context, k *decor.Key, args repoPackedArgs) {
 			decor.Part(k, args.id)
 			decor.Part(k, args.size)

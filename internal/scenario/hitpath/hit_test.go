@@ -100,6 +100,14 @@ func BenchmarkLocalHit(b *testing.B) {
 	b.ReportMetric(float64(b.Elapsed())/float64(time.Since(began)), "x-bigcache")
 }
 
+func BenchmarkNoDirective(b *testing.B) {
+	next := warm(b, keys, Repo.Plain)
+	b.ReportAllocs()
+	for b.Loop() {
+		next()
+	}
+}
+
 func BenchmarkImmutableHit(b *testing.B) {
 	next := warm(b, keys, Repo.Shared)
 	b.ReportAllocs()

@@ -32,7 +32,11 @@ func (c *cachedRepo) Shared(ctx context.Context, id int64) (*User, error) {
 	return c.caches.shared.Get(ctx, c.src, id)
 }
 
-func (c *cachedRepo) Plain(ctx context.Context, id int64) (*User, error) {
+func (c *cachedRepo) Plain(ctx context.Context, id int64) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Repo.Plain(id)", id)
+		defer func() { end(result) }()
+	}
 	return c.src.Next.Plain(ctx, id)
 }
 
@@ -47,7 +51,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	// cacheable name=copied
 	copied := decor.Cache{Name: "copied", Layout: "$1", Parts: []any{nil}, TTL: time.Hour}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: copied, Method: "Repo.Get",
+		Cache: copied, Method: "Repo.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Repo], id int64) (*User, error) {
 		return src.Next.Get(ctx, id)
@@ -56,7 +60,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	// cacheable name=shared immutable
 	shared := decor.Cache{Name: "shared", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Immutable: true}
 	caches.shared = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: shared, Method: "Repo.Shared",
+		Cache: shared, Method: "Repo.Shared", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Repo], id int64) (*User, error) {
 		return src.Next.Shared(ctx, id)

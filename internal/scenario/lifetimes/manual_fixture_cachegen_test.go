@@ -54,7 +54,7 @@ func declareManual(p *decor.Plan) *manualCaches {
 	// cacheable name=tokens ttl=time.Until(result.Expires) - time.Minute
 	tokens := decor.Cache{Name: "tokens", Layout: "$1", Parts: []any{nil}}
 	caches.token = decor.NewReader(p, decor.Read[string, Token]{
-		Cache: tokens, Method: "Manual.Token",
+		Cache: tokens, Method: "Manual.Token", Params: []string{"audience"},
 		Key: func(_ context.Context, k *decor.Key, audience string) { decor.Part(k, audience) },
 		TTL: func(_ context.Context, _ string, result Token) time.Duration {
 			return time.Until(result.Expires) - time.Minute
@@ -69,7 +69,7 @@ func declareManual(p *decor.Plan) *manualCaches {
 		TTL: 10 * time.Minute, Local: 5 * time.Second, Refresh: 4 * time.Minute, Idle: 30 * time.Minute, Stale: 5 * time.Minute,
 	}
 	caches.rate = decor.NewReader(p, decor.Read[string, float64]{
-		Cache: rates, Method: "Manual.Rate",
+		Cache: rates, Method: "Manual.Rate", Params: []string{"currency"},
 		Key: func(_ context.Context, k *decor.Key, currency string) { decor.Part(k, currency) },
 	}, func(ctx context.Context, src *decor.Source[Manual], currency string) (float64, error) {
 		return src.Next.Rate(ctx, currency)
@@ -81,7 +81,7 @@ func declareManual(p *decor.Plan) *manualCaches {
 		TTL: time.Hour, Refresh: time.Minute, Idle: 30 * time.Minute, Background: true, JSON: true,
 	}
 	caches.ranking = decor.NewReader(p, decor.Read[string, []string]{
-		Cache: rankings, Method: "Manual.Ranking",
+		Cache: rankings, Method: "Manual.Ranking", Params: []string{"region"},
 		Key: func(_ context.Context, k *decor.Key, region string) { decor.Part(k, region) },
 	}, func(ctx context.Context, src *decor.Source[Manual], region string) ([]string, error) {
 		return src.Next.Ranking(ctx, region)
@@ -90,7 +90,7 @@ func declareManual(p *decor.Plan) *manualCaches {
 	// cacheable name=prices ttl=1m stale=1h staleif=!errors.Is(err, ErrForbidden)
 	prices := decor.Cache{Name: "prices", Layout: "$1", Parts: []any{nil}, TTL: time.Minute, Stale: time.Hour}
 	caches.price = decor.NewReader(p, decor.Read[string, int64]{
-		Cache: prices, Method: "Manual.Price",
+		Cache: prices, Method: "Manual.Price", Params: []string{"sku"},
 		Key:     func(_ context.Context, k *decor.Key, sku string) { decor.Part(k, sku) },
 		StaleIf: func(_ context.Context, _ string, err error) bool { return !errors.Is(err, ErrForbidden) },
 	}, func(ctx context.Context, src *decor.Source[Manual], sku string) (int64, error) {

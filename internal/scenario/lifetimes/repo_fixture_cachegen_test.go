@@ -33,9 +33,12 @@ func (c *cachedAhead) GetMany(ctx context.Context, ids []int64) ([]*Row, error) 
 	return c.caches.getMany.Get(ctx, c.src, aheadGetManyArgs{ids: ids})
 }
 
-func (c *cachedAhead) Save(ctx context.Context, id int64) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedAhead) Save(ctx context.Context, id int64) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Ahead.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, id)
@@ -76,7 +79,7 @@ func declareAhead(p *decor.Plan) *aheadCaches {
 		TTL: time.Hour, Refresh: 10 * time.Minute, Jitter: decor.Off,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: ahead, Method: "Ahead.Get",
+		Cache: ahead, Method: "Ahead.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		ResultTags: func(_ context.Context, k *decor.Key, _ int64, result *Row) {
 			decor.Tag(k, "row")
@@ -89,7 +92,7 @@ func declareAhead(p *decor.Plan) *aheadCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[aheadGetManyArgs, *Row]{
-		Cache: ahead, Method: "Ahead.GetMany",
+		Cache: ahead, Method: "Ahead.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args aheadGetManyArgs) { decor.Part(k, args.it) },
 		ResultTags: func(_ context.Context, k *decor.Key, _ aheadGetManyArgs, result *Row) {
 			decor.Tag(k, "row")
@@ -110,7 +113,7 @@ func declareAhead(p *decor.Plan) *aheadCaches {
 		TTL: time.Hour, Refresh: 10 * time.Minute, Jitter: decor.Off,
 	}
 	caches.search = decor.NewReader(p, decor.Read[*Filter, string]{
-		Cache: search, Method: "Ahead.Search",
+		Cache: search, Method: "Ahead.Search", Params: []string{"f"},
 		Key: func(ctx context.Context, k *decor.Key, f *Filter) {
 			decor.Scope(k, tenantOf(ctx))
 			decor.Part(k, f)
@@ -144,9 +147,12 @@ func (c *cachedScheduled) GetMany(ctx context.Context, ids []int64) ([]*Row, err
 	return c.caches.getMany.Get(ctx, c.src, scheduledGetManyArgs{ids: ids})
 }
 
-func (c *cachedScheduled) Save(ctx context.Context, id int64) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedScheduled) Save(ctx context.Context, id int64) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Scheduled.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, id)
@@ -188,7 +194,7 @@ func declareScheduled(p *decor.Plan) *scheduledCaches {
 		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: time.Hour, Background: true,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: scheduled, Method: "Scheduled.Get",
+		Cache: scheduled, Method: "Scheduled.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		ResultTags: func(_ context.Context, k *decor.Key, _ int64, result *Row) {
 			decor.Tag(k, "row")
@@ -201,7 +207,7 @@ func declareScheduled(p *decor.Plan) *scheduledCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[scheduledGetManyArgs, *Row]{
-		Cache: scheduled, Method: "Scheduled.GetMany",
+		Cache: scheduled, Method: "Scheduled.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args scheduledGetManyArgs) { decor.Part(k, args.it) },
 		ResultTags: func(_ context.Context, k *decor.Key, _ scheduledGetManyArgs, result *Row) {
 			decor.Tag(k, "row")
@@ -222,7 +228,7 @@ func declareScheduled(p *decor.Plan) *scheduledCaches {
 		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: time.Hour, Background: true, JSON: true,
 	}
 	caches.search = decor.NewReader(p, decor.Read[*Filter, string]{
-		Cache: search, Method: "Scheduled.Search",
+		Cache: search, Method: "Scheduled.Search", Params: []string{"f"},
 		Key:      func(_ context.Context, k *decor.Key, f *Filter) { decor.Part(k, f) },
 		NotFound: func(_ context.Context, _ *Filter) error { return ErrNone },
 	}, func(ctx context.Context, src *decor.Source[Scheduled], f *Filter) (string, error) {
@@ -245,9 +251,12 @@ type cachedWriter struct {
 	caches *writerCaches
 }
 
-func (c *cachedWriter) Save(ctx context.Context, id int64) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedWriter) Save(ctx context.Context, id int64) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Writer.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, id)
@@ -278,7 +287,7 @@ func declareWriter(p *decor.Plan) *writerCaches {
 		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: time.Hour, Background: true,
 	}
 	caches.scheduledGet = decor.NewStore(p, decor.Read[int64, *Row]{
-		Cache: scheduled, Method: "Scheduled.Get",
+		Cache: scheduled, Method: "Scheduled.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		ResultTags: func(_ context.Context, k *decor.Key, _ int64, result *Row) {
 			decor.Tag(k, "row")
@@ -321,7 +330,7 @@ func declareRelease[K int64 | string](p *decor.Plan) *releaseCaches[K] {
 		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: time.Hour, Background: true,
 	}
 	caches.find = decor.NewReader(p, decor.Read[K, *Row]{
-		Cache: release, Method: "Release.Find",
+		Cache: release, Method: "Release.Find", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id K) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Release[K]], id K) (*Row, error) {
 		return src.Next.Find(ctx, id)
@@ -370,7 +379,7 @@ func declareStale(p *decor.Plan) *staleCaches {
 		TTL: 10 * time.Minute, Stale: time.Hour, Jitter: decor.Off,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: stale, Method: "Stale.Get",
+		Cache: stale, Method: "Stale.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		ResultTags: func(_ context.Context, k *decor.Key, _ int64, result *Row) {
 			decor.Tag(k, "row")
@@ -384,7 +393,7 @@ func declareStale(p *decor.Plan) *staleCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[staleGetManyArgs, *Row]{
-		Cache: stale, Method: "Stale.GetMany",
+		Cache: stale, Method: "Stale.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args staleGetManyArgs) { decor.Part(k, args.it) },
 		ResultTags: func(_ context.Context, k *decor.Key, _ staleGetManyArgs, result *Row) {
 			decor.Tag(k, "row")
@@ -460,7 +469,7 @@ func declareAssorted(p *decor.Plan) *assortedCaches {
 	// cacheable name=plain
 	plain := decor.Cache{Name: "plain", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Jitter: decor.Off}
 	caches.plain = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: plain, Method: "Assorted.Plain",
+		Cache: plain, Method: "Assorted.Plain", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Assorted], id int64) (*Row, error) {
 		return src.Next.Plain(ctx, id)
@@ -472,7 +481,7 @@ func declareAssorted(p *decor.Plan) *assortedCaches {
 		TTL: time.Hour, Refresh: 10 * time.Minute, Idle: 30 * time.Minute, Jitter: decor.Off,
 	}
 	caches.warm = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: warm, Method: "Assorted.Warm",
+		Cache: warm, Method: "Assorted.Warm", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Assorted], id int64) (*Row, error) {
 		return src.Next.Warm(ctx, id)
@@ -484,7 +493,7 @@ func declareAssorted(p *decor.Plan) *assortedCaches {
 		TTL: time.Hour, Local: time.Hour, Refresh: 200 * time.Millisecond, Jitter: decor.Off,
 	}
 	caches.quick = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: quick, Method: "Assorted.Quick",
+		Cache: quick, Method: "Assorted.Quick", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Assorted], id int64) (*Row, error) {
 		return src.Next.Quick(ctx, id)
@@ -496,7 +505,7 @@ func declareAssorted(p *decor.Plan) *assortedCaches {
 		TTL: time.Hour, Local: time.Hour, Idle: 2 * time.Second, Jitter: decor.Off,
 	}
 	caches.idle = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: idle, Method: "Assorted.Idle",
+		Cache: idle, Method: "Assorted.Idle", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		ResultTags: func(_ context.Context, k *decor.Key, _ int64, result *Row) {
 			decor.Tag(k, "row")
@@ -509,7 +518,7 @@ func declareAssorted(p *decor.Plan) *assortedCaches {
 	// cacheable name=expiring ttl=result.Life
 	expiring := decor.Cache{Name: "expiring", Layout: "$1", Parts: []any{nil}, Jitter: decor.Off}
 	caches.expiring = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: expiring, Method: "Assorted.Expiring",
+		Cache: expiring, Method: "Assorted.Expiring", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		TTL: func(_ context.Context, _ int64, result *Row) time.Duration { return result.Life },
 	}, func(ctx context.Context, src *decor.Source[Assorted], id int64) (*Row, error) {
@@ -522,7 +531,7 @@ func declareAssorted(p *decor.Plan) *assortedCaches {
 		TTL: 10 * time.Minute, Null: decor.Off, Stale: time.Hour, Jitter: decor.Off,
 	}
 	caches.picky = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: picky, Method: "Assorted.Picky",
+		Cache: picky, Method: "Assorted.Picky", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		Unless:   func(_ context.Context, _ int64, result *Row) bool { return result.Life < 0 },
 		NotFound: func(_ context.Context, _ int64) error { return ErrNone },
@@ -536,7 +545,7 @@ func declareAssorted(p *decor.Plan) *assortedCaches {
 		TTL: time.Hour, Jitter: decor.Off, JSON: true,
 	}
 	caches.echo = decor.NewReader(p, decor.Read[string, *string]{
-		Cache: text2, Method: "Assorted.Echo",
+		Cache: text2, Method: "Assorted.Echo", Params: []string{"text"},
 		Key: func(_ context.Context, k *decor.Key, text string) { decor.Part(k, text) },
 	}, func(ctx context.Context, src *decor.Source[Assorted], text string) (*string, error) {
 		return src.Next.Echo(ctx, text)
@@ -585,7 +594,7 @@ func declareUnattended(p *decor.Plan) *unattendedCaches {
 		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: 2 * time.Second, Background: true,
 	}
 	caches.fading = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: fading, Method: "Unattended.Fading",
+		Cache: fading, Method: "Unattended.Fading", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Unattended], id int64) (*Row, error) {
 		return src.Next.Fading(ctx, id)
@@ -597,7 +606,7 @@ func declareUnattended(p *decor.Plan) *unattendedCaches {
 		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: 2 * time.Second, Background: true,
 	}
 	caches.dated = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: dated, Method: "Unattended.Dated",
+		Cache: dated, Method: "Unattended.Dated", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) {
 			decor.Part(k, day.Load())
 			decor.Part(k, id)
@@ -612,7 +621,7 @@ func declareUnattended(p *decor.Plan) *unattendedCaches {
 		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: time.Hour, RemoteOff: true, Background: true, Immutable: true,
 	}
 	caches.private = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: private, Method: "Unattended.Private",
+		Cache: private, Method: "Unattended.Private", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Unattended], id int64) (*Row, error) {
 		return src.Next.Private(ctx, id)
@@ -656,7 +665,7 @@ func declareFleet(p *decor.Plan) *fleetCaches {
 		TTL: time.Hour, Refresh: time.Second, Idle: time.Hour, Background: true,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: lasting, Method: "Fleet.Get",
+		Cache: lasting, Method: "Fleet.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Fleet], id int64) (*Row, error) {
 		return src.Next.Get(ctx, id)
@@ -668,7 +677,7 @@ func declareFleet(p *decor.Plan) *fleetCaches {
 		TTL: time.Hour, Refresh: time.Second, Idle: 3 * time.Second, Background: true,
 	}
 	caches.fading = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: passing, Method: "Fleet.Fading",
+		Cache: passing, Method: "Fleet.Fading", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Fleet], id int64) (*Row, error) {
 		return src.Next.Fading(ctx, id)
@@ -712,7 +721,7 @@ func declareHourly(p *decor.Plan) *hourlyCaches {
 		TTL: 24 * time.Hour, Refresh: time.Hour, Idle: 24 * time.Hour, Background: true,
 	}
 	caches.getMany = decor.NewSliceReader(p, decor.Read[hourlyGetManyArgs, *Row]{
-		Cache: hourly, Method: "Hourly.GetMany",
+		Cache: hourly, Method: "Hourly.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args hourlyGetManyArgs) { decor.Part(k, args.it) },
 	}, func(args *hourlyGetManyArgs) (*[]int64, *int64) {
 		return &args.ids, &args.it

@@ -36,9 +36,12 @@ func (c *cachedUsers) Find(ctx context.Context, id int) (*Row, error) {
 	return c.caches.find.Get(ctx, c.src, id)
 }
 
-func (c *cachedUsers) Save(ctx context.Context, id int) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedUsers) Save(ctx context.Context, id int) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Users.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, id)
@@ -56,7 +59,10 @@ func (c *cachedUsers) Save(ctx context.Context, id int) (*Row, error) {
 	return result, err
 }
 
-func (c *cachedUsers) Update(ctx context.Context, id int) error {
+func (c *cachedUsers) Update(ctx context.Context, id int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Users.Update(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Update(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -66,7 +72,10 @@ func (c *cachedUsers) Update(ctx context.Context, id int) error {
 	})
 }
 
-func (c *cachedUsers) UpdateByTag(ctx context.Context, id int) error {
+func (c *cachedUsers) UpdateByTag(ctx context.Context, id int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Users.UpdateByTag(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateByTag(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -76,7 +85,10 @@ func (c *cachedUsers) UpdateByTag(ctx context.Context, id int) error {
 	})
 }
 
-func (c *cachedUsers) UpdateByOrg(ctx context.Context, id int) error {
+func (c *cachedUsers) UpdateByOrg(ctx context.Context, id int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Users.UpdateByOrg(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateByOrg(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -86,7 +98,10 @@ func (c *cachedUsers) UpdateByOrg(ctx context.Context, id int) error {
 	})
 }
 
-func (c *cachedUsers) UpdateAll(ctx context.Context, id int) error {
+func (c *cachedUsers) UpdateAll(ctx context.Context, id int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Users.UpdateAll(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateAll(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -115,7 +130,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 	// cacheable tag=row(id)
 	users := decor.Cache{Name: "users", Layout: "$1 tag=row($1)", Parts: []any{nil}, TTL: time.Hour}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: users, Method: "Users.Get",
+		Cache: users, Method: "Users.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 		Tags: func(_ context.Context, k *decor.Key, id int) {
 			decor.Tag(k, "row")
@@ -127,7 +142,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[usersGetManyArgs, *Row]{
-		Cache: users, Method: "Users.GetMany",
+		Cache: users, Method: "Users.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args usersGetManyArgs) { decor.Part(k, args.it) },
 		Tags: func(_ context.Context, k *decor.Key, args usersGetManyArgs) {
 			decor.Tag(k, "row")
@@ -144,7 +159,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 	// cacheable name=usersFound tag=org(result.Org)
 	usersFound := decor.Cache{Name: "usersFound", Layout: "$1 tag=org(result.Org)", Parts: []any{nil}, TTL: time.Hour}
 	caches.find = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: usersFound, Method: "Users.Find",
+		Cache: usersFound, Method: "Users.Find", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 		ResultTags: func(_ context.Context, k *decor.Key, _ int, result *Row) {
 			decor.Tag(k, "org")
@@ -182,9 +197,12 @@ func (c *cachedStrict) Find(ctx context.Context, id int) (*Row, error) {
 	return c.caches.find.Get(ctx, c.src, id)
 }
 
-func (c *cachedStrict) Save(ctx context.Context, id int) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedStrict) Save(ctx context.Context, id int) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Strict.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, id)
@@ -202,7 +220,10 @@ func (c *cachedStrict) Save(ctx context.Context, id int) (*Row, error) {
 	return result, err
 }
 
-func (c *cachedStrict) Update(ctx context.Context, id int) error {
+func (c *cachedStrict) Update(ctx context.Context, id int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Strict.Update(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Update(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -212,7 +233,10 @@ func (c *cachedStrict) Update(ctx context.Context, id int) error {
 	})
 }
 
-func (c *cachedStrict) UpdateByTag(ctx context.Context, id int) error {
+func (c *cachedStrict) UpdateByTag(ctx context.Context, id int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Strict.UpdateByTag(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateByTag(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -222,7 +246,10 @@ func (c *cachedStrict) UpdateByTag(ctx context.Context, id int) error {
 	})
 }
 
-func (c *cachedStrict) UpdateByOrg(ctx context.Context, id int) error {
+func (c *cachedStrict) UpdateByOrg(ctx context.Context, id int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Strict.UpdateByOrg(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateByOrg(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -232,7 +259,10 @@ func (c *cachedStrict) UpdateByOrg(ctx context.Context, id int) error {
 	})
 }
 
-func (c *cachedStrict) UpdateAll(ctx context.Context, id int) error {
+func (c *cachedStrict) UpdateAll(ctx context.Context, id int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Strict.UpdateAll(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateAll(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -261,7 +291,7 @@ func declareStrict(p *decor.Plan) *strictCaches {
 	// cacheable tag=row(id)
 	strict := decor.Cache{Name: "strict", Layout: "$1 tag=row($1)", Parts: []any{nil}, TTL: time.Hour, Local: decor.Off}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: strict, Method: "Strict.Get",
+		Cache: strict, Method: "Strict.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 		Tags: func(_ context.Context, k *decor.Key, id int) {
 			decor.Tag(k, "row")
@@ -273,7 +303,7 @@ func declareStrict(p *decor.Plan) *strictCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[strictGetManyArgs, *Row]{
-		Cache: strict, Method: "Strict.GetMany",
+		Cache: strict, Method: "Strict.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args strictGetManyArgs) { decor.Part(k, args.it) },
 		Tags: func(_ context.Context, k *decor.Key, args strictGetManyArgs) {
 			decor.Tag(k, "row")
@@ -290,7 +320,7 @@ func declareStrict(p *decor.Plan) *strictCaches {
 	// cacheable name=strictFound tag=org(result.Org)
 	strictFound := decor.Cache{Name: "strictFound", Layout: "$1 tag=org(result.Org)", Parts: []any{nil}, TTL: time.Hour, Local: decor.Off}
 	caches.find = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: strictFound, Method: "Strict.Find",
+		Cache: strictFound, Method: "Strict.Find", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 		ResultTags: func(_ context.Context, k *decor.Key, _ int, result *Row) {
 			decor.Tag(k, "org")
@@ -328,9 +358,12 @@ func (c *cachedPrivate) Find(ctx context.Context, id int) (*Row, error) {
 	return c.caches.find.Get(ctx, c.src, id)
 }
 
-func (c *cachedPrivate) Save(ctx context.Context, id int) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedPrivate) Save(ctx context.Context, id int) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Private.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, id)
@@ -348,7 +381,10 @@ func (c *cachedPrivate) Save(ctx context.Context, id int) (*Row, error) {
 	return result, err
 }
 
-func (c *cachedPrivate) Update(ctx context.Context, id int) error {
+func (c *cachedPrivate) Update(ctx context.Context, id int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Private.Update(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Update(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -358,7 +394,10 @@ func (c *cachedPrivate) Update(ctx context.Context, id int) error {
 	})
 }
 
-func (c *cachedPrivate) UpdateByTag(ctx context.Context, id int) error {
+func (c *cachedPrivate) UpdateByTag(ctx context.Context, id int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Private.UpdateByTag(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateByTag(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -368,7 +407,10 @@ func (c *cachedPrivate) UpdateByTag(ctx context.Context, id int) error {
 	})
 }
 
-func (c *cachedPrivate) UpdateByOrg(ctx context.Context, id int) error {
+func (c *cachedPrivate) UpdateByOrg(ctx context.Context, id int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Private.UpdateByOrg(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateByOrg(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -378,7 +420,10 @@ func (c *cachedPrivate) UpdateByOrg(ctx context.Context, id int) error {
 	})
 }
 
-func (c *cachedPrivate) UpdateAll(ctx context.Context, id int) error {
+func (c *cachedPrivate) UpdateAll(ctx context.Context, id int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Private.UpdateAll(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateAll(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -407,7 +452,7 @@ func declarePrivate(p *decor.Plan) *privateCaches {
 	// cacheable tag=row(id)
 	private := decor.Cache{Name: "private", Layout: "$1 tag=row($1)", Parts: []any{nil}, TTL: time.Hour, RemoteOff: true}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: private, Method: "Private.Get",
+		Cache: private, Method: "Private.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 		Tags: func(_ context.Context, k *decor.Key, id int) {
 			decor.Tag(k, "row")
@@ -419,7 +464,7 @@ func declarePrivate(p *decor.Plan) *privateCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[privateGetManyArgs, *Row]{
-		Cache: private, Method: "Private.GetMany",
+		Cache: private, Method: "Private.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args privateGetManyArgs) { decor.Part(k, args.it) },
 		Tags: func(_ context.Context, k *decor.Key, args privateGetManyArgs) {
 			decor.Tag(k, "row")
@@ -436,7 +481,7 @@ func declarePrivate(p *decor.Plan) *privateCaches {
 	// cacheable name=privateFound tag=org(result.Org)
 	privateFound := decor.Cache{Name: "privateFound", Layout: "$1 tag=org(result.Org)", Parts: []any{nil}, TTL: time.Hour, RemoteOff: true}
 	caches.find = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: privateFound, Method: "Private.Find",
+		Cache: privateFound, Method: "Private.Find", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 		ResultTags: func(_ context.Context, k *decor.Key, _ int, result *Row) {
 			decor.Tag(k, "org")
@@ -470,7 +515,10 @@ func (c *cachedExtras) GetIn(ctx context.Context, tenant string, id int) (*Row, 
 	return c.caches.getIn.Get(ctx, c.src, extrasGetInArgs{tenant: tenant, id: id})
 }
 
-func (c *cachedExtras) UpdateIn(ctx context.Context, tenant string, id int) error {
+func (c *cachedExtras) UpdateIn(ctx context.Context, tenant string, id int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Extras.UpdateIn(tenant, id)", tenant, id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UpdateIn(ctx, tenant, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -521,7 +569,7 @@ func declareExtras(p *decor.Plan) *extrasCaches {
 	// cacheable name=user
 	user := decor.Cache{Name: "user", Layout: "$1", Parts: []any{nil}, TTL: time.Hour}
 	caches.getUser = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: user, Method: "Extras.GetUser",
+		Cache: user, Method: "Extras.GetUser", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Extras], id int) (*Row, error) {
 		return src.Next.GetUser(ctx, id)
@@ -530,7 +578,7 @@ func declareExtras(p *decor.Plan) *extrasCaches {
 	// cacheable name=scoped scope=tenant key=id tag=doc(id)
 	scoped := decor.Cache{Name: "scoped", Layout: "$1 scope=$2 tag=doc($1)", Parts: []any{nil}, Scoped: true, TTL: time.Hour}
 	caches.getIn = decor.NewReader(p, decor.Read[extrasGetInArgs, *Row]{
-		Cache: scoped, Method: "Extras.GetIn",
+		Cache: scoped, Method: "Extras.GetIn", Params: []string{"tenant", "id"},
 		Key: func(_ context.Context, k *decor.Key, args extrasGetInArgs) {
 			decor.Scope(k, args.tenant)
 			decor.Part(k, args.id)
@@ -549,7 +597,7 @@ func declareExtras(p *decor.Plan) *extrasCaches {
 		TTL: time.Hour, Sync: decor.Lock, Wait: time.Minute,
 	}
 	caches.getLocked = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: locked, Method: "Extras.GetLocked",
+		Cache: locked, Method: "Extras.GetLocked", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Extras], id int) (*Row, error) {
 		return src.Next.GetLocked(ctx, id)
@@ -558,7 +606,7 @@ func declareExtras(p *decor.Plan) *extrasCaches {
 	// cacheable name=stale ttl=1ms stale=1h
 	stale := decor.Cache{Name: "stale", Layout: "$1", Parts: []any{nil}, TTL: time.Millisecond, Stale: time.Hour}
 	caches.getStale = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: stale, Method: "Extras.GetStale",
+		Cache: stale, Method: "Extras.GetStale", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Extras], id int) (*Row, error) {
 		return src.Next.GetStale(ctx, id)
@@ -567,7 +615,7 @@ func declareExtras(p *decor.Plan) *extrasCaches {
 	// cacheable name=refreshed refresh=20ms
 	refreshed := decor.Cache{Name: "refreshed", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Refresh: 20 * time.Millisecond}
 	caches.getRefreshed = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: refreshed, Method: "Extras.GetRefreshed",
+		Cache: refreshed, Method: "Extras.GetRefreshed", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Extras], id int) (*Row, error) {
 		return src.Next.GetRefreshed(ctx, id)
@@ -576,7 +624,7 @@ func declareExtras(p *decor.Plan) *extrasCaches {
 	// cacheable name=blobs local=off
 	blobs := decor.Cache{Name: "blobs", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Local: decor.Off}
 	caches.blob = decor.NewReader(p, decor.Read[int, []byte]{
-		Cache: blobs, Method: "Extras.Blob",
+		Cache: blobs, Method: "Extras.Blob", Params: []string{"size"},
 		Key: func(_ context.Context, k *decor.Key, size int) { decor.Part(k, size) },
 	}, func(ctx context.Context, src *decor.Source[Extras], size int) ([]byte, error) {
 		return src.Next.Blob(ctx, size)
@@ -585,7 +633,7 @@ func declareExtras(p *decor.Plan) *extrasCaches {
 	// cacheable name=mail
 	mail := decor.Cache{Name: "mail", Layout: "$1", Parts: []any{nil}, TTL: time.Hour}
 	caches.getByEmail = decor.NewReader(p, decor.Read[string, *Row]{
-		Cache: mail, Method: "Extras.GetByEmail",
+		Cache: mail, Method: "Extras.GetByEmail", Params: []string{"email"},
 		Key: func(_ context.Context, k *decor.Key, email string) { decor.Part(k, email) },
 	}, func(ctx context.Context, src *decor.Source[Extras], email string) (*Row, error) {
 		return src.Next.GetByEmail(ctx, email)
@@ -621,7 +669,7 @@ func declarePages(p *decor.Plan) *pagesCaches {
 	// cacheable name=pages ttl=1h tag=row(id)
 	pages := decor.Cache{Name: "pages", Layout: "$1 tag=row($1)", Parts: []any{nil}, TTL: time.Hour}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: pages, Method: "Pages.Get",
+		Cache: pages, Method: "Pages.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 		Tags: func(_ context.Context, k *decor.Key, id int) {
 			decor.Tag(k, "row")
@@ -655,9 +703,12 @@ func (c *cachedAccounts) GetMany(ctx context.Context, ids []int) ([]*Row, error)
 	return c.caches.getMany.Get(ctx, c.src, accountsGetManyArgs{ids: ids})
 }
 
-func (c *cachedAccounts) Save(ctx context.Context, id int) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedAccounts) Save(ctx context.Context, id int) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Accounts.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Before: func(w *decor.Writes) {
 			// put key=id
@@ -678,7 +729,10 @@ func (c *cachedAccounts) Save(ctx context.Context, id int) (*Row, error) {
 	return result, err
 }
 
-func (c *cachedAccounts) Update(ctx context.Context, id int) error {
+func (c *cachedAccounts) Update(ctx context.Context, id int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Accounts.Update(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Before: func(w *decor.Writes) {
 			// evict key=id
@@ -692,7 +746,10 @@ func (c *cachedAccounts) Update(ctx context.Context, id int) error {
 	})
 }
 
-func (c *cachedAccounts) Transfer(ctx context.Context, from int, to int) error {
+func (c *cachedAccounts) Transfer(ctx context.Context, from int, to int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Accounts.Transfer(from, to)", from, to)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Before: func(w *decor.Writes) {
 			// evict key=from
@@ -729,7 +786,7 @@ func declareAccounts(p *decor.Plan) *accountsCaches {
 		TTL: time.Hour, Local: decor.Off, Sync: decor.RWLock, Wait: time.Minute,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: accounts, Method: "Accounts.Get",
+		Cache: accounts, Method: "Accounts.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Accounts], id int) (*Row, error) {
 		return src.Next.Get(ctx, id)
@@ -737,7 +794,7 @@ func declareAccounts(p *decor.Plan) *accountsCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[accountsGetManyArgs, *Row]{
-		Cache: accounts, Method: "Accounts.GetMany",
+		Cache: accounts, Method: "Accounts.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args accountsGetManyArgs) { decor.Part(k, args.it) },
 	}, func(args *accountsGetManyArgs) (*[]int, *int) {
 		return &args.ids, &args.it
@@ -771,7 +828,10 @@ func (c *cachedHasty) Find(ctx context.Context, id int) (*Row, error) {
 	return c.caches.find.Get(ctx, c.src, id)
 }
 
-func (c *cachedHasty) Update(ctx context.Context, id int) error {
+func (c *cachedHasty) Update(ctx context.Context, id int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Hasty.Update(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Before: func(w *decor.Writes) {
 			// evict name=hastyLoad key=id
@@ -803,7 +863,7 @@ func declareHasty(p *decor.Plan) *hastyCaches {
 		TTL: time.Hour, Local: decor.Off, Sync: decor.RWLock, Wait: 30 * time.Millisecond,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: hastyLoad, Method: "Hasty.Get",
+		Cache: hastyLoad, Method: "Hasty.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Hasty], id int) (*Row, error) {
 		return src.Next.Get(ctx, id)
@@ -815,7 +875,7 @@ func declareHasty(p *decor.Plan) *hastyCaches {
 		TTL: time.Hour, Local: decor.Off, Sync: decor.RWLock, Wait: 30 * time.Millisecond, BusyFail: true,
 	}
 	caches.find = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: hastyFail, Method: "Hasty.Find",
+		Cache: hastyFail, Method: "Hasty.Find", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Hasty], id int) (*Row, error) {
 		return src.Next.Find(ctx, id)
@@ -856,7 +916,7 @@ func declareHerd(p *decor.Plan) *herdCaches {
 	// cacheable name=herd ttl=1h local=off each=ids match=result.ID tag=herd(1)
 	herd := decor.Cache{Name: "herd", Layout: "$1 tag=herd(1)", Parts: []any{nil}, TTL: time.Hour, Local: decor.Off}
 	caches.getMany = decor.NewSliceReader(p, decor.Read[herdGetManyArgs, *Row]{
-		Cache: herd, Method: "Herd.GetMany",
+		Cache: herd, Method: "Herd.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args herdGetManyArgs) { decor.Part(k, args.it) },
 		Tags: func(_ context.Context, k *decor.Key, _ herdGetManyArgs) {
 			decor.Tag(k, "herd")
@@ -903,7 +963,7 @@ func declareKept(p *decor.Plan) *keptCaches {
 		TTL: time.Hour, Refresh: 50 * time.Millisecond, Idle: time.Minute, Background: true,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: kept, Method: "Kept.Get",
+		Cache: kept, Method: "Kept.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Kept], id int) (*Row, error) {
 		return src.Next.Get(ctx, id)

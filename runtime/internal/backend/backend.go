@@ -103,6 +103,7 @@ type Ticket any
 type Found struct {
 	Age     entry.Age     // Gone if there is nothing for this reader
 	Holds   time.Duration // until Age changes
+	Lived   time.Duration // since it was stored; a Lookup need not set it
 	Content entry.Content
 	Late    []string // the fences that the value gave
 

@@ -16,7 +16,9 @@ func (c *Cache) GetMany(ctx context.Context, call Call, keys []key.Entry) error 
 		return r.loadOnly(keys).err
 	}
 
-	answers = r.lookup(keys)
+	if answers = r.lookup(keys); r.verifies(c.Sample(), answers) {
+		return r.verify(keys, answers)
+	}
 	rest, seen := missing(keys, answers), []answer(nil)
 	for _, a := range answers {
 		if !a.hit() {

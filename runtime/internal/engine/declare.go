@@ -42,7 +42,8 @@ type bindingKey struct {
 
 // A Binding is the caches of one interface for one source.
 type Binding struct {
-	Caches any
+	Caches  any
+	Readers []*Cache
 	// Background holds a func for each background cache, to be given the source that reloads it.
 	Background []func(source any)
 	Started    sync.Once
@@ -64,12 +65,17 @@ type Reader struct {
 	Batch  bool
 	// NoContext says that the method takes no context, and NoError that it can return no error of ours.
 	NoContext, NoError bool
-	Value              reflect.Type
-	Codec              string
-	Parts              []any // constants, or nil
-	Layout             string
-	Fingerprint        uint64
-	Job                uint64
+	// Params names the parameters in Args. It is nil in a file of the first release, which lacks Writes too.
+	Params           []string
+	Writes, Eventual bool
+	Args, Value      reflect.Type
+	// Decode is nil if values are never encoded.
+	Decode      func(payload string) (any, error)
+	Layout      string
+	Codec       string
+	Parts       []any // constants, or nil
+	Fingerprint uint64
+	Job         uint64
 }
 
 // Bind returns the binding of the given type of caches, which declare makes on first use.
@@ -111,6 +117,7 @@ func (e *Engine) adopt(id bindingKey, p *Plan) (*Binding, error) {
 		e.readers[c.Head] = append(e.readers[c.Head], c)
 	}
 	e.publish(p.readers)
+	p.binding.Readers = p.readers
 	e.bindings.Store(id, &p.binding)
 	return &p.binding, nil
 }
@@ -136,6 +143,7 @@ func (p *Plan) Declare(r Reader) *Cache {
 		Head: p.space.Head(name), Report: e.reporter.Cache(name),
 		engine: e, reader: r, all: p.space.All(name, ""), home: e.memory,
 	}
+	c.writes.Store(r.Writes)
 	if err := c.configure(p.space, e.config.Settings); err != nil {
 		p.Fail(r.Method, err)
 	}

@@ -1,5 +1,5 @@
 // Package engine is what a manager does, with one file for each use: get, batch, force, put, evict,
-// reload, schedule and tx. It works on keys and encoded values, which package decor makes.
+// reload, schedule, tx and verify. It works on keys and encoded values, which package decor makes.
 //
 // Start with get.go. The steps that all reads share are in lookup.go, gate.go and load.go.
 package engine
@@ -62,6 +62,9 @@ type Engine struct {
 	ticks   atomic.Uint64
 	// hasNoContext says that some reader's method takes no context.
 	hasNoContext atomic.Bool
+
+	suspects suspects
+	watcher  Watcher // nil, but in tests
 
 	workers   *semaphore.Weighted
 	reloading sync.Map // the names of the entries that are being reloaded

@@ -46,8 +46,12 @@ func (e *Engine) NewWrite(ctx context.Context, space key.Space, bound *mode.Tx) 
 // Run calls before, call and after, and carries out what the first and last of them name.
 // It returns call's error, or why a lock kept it from calling.
 func (w *Write) Run(before func(), call func(context.Context) error, after func(error), puts bool) (err error) {
-	defer func() { w.held.release() }()
 	ctx := w.ctx
+	noteWrite(ctx)
+	if watcher := w.engine.watcher; watcher != nil {
+		defer watcher.Call(ctx, w.tx, "", nil)()
+	}
+	defer func() { w.held.release() }()
 	if before != nil {
 		before()
 		if err := w.lockAndEvict(); err != nil {
@@ -133,6 +137,9 @@ func (e *Engine) evict(ctx context.Context, named map[key.Target]bool, own ticke
 		own.redis, err = e.redis.Invalidate(context.WithoutCancel(ctx), targets, own.redis)
 	}
 	own.memory, _ = e.memory.Invalidate(ctx, targets, own.memory) // never fails
+	if e.watcher != nil {
+		e.watcher.Evicted(ctx, targets)
+	}
 	if err != nil {
 		e.reporter.Manager.Error(ctx, report.RedisError, err)
 		if !e.closed.Load() {

@@ -12,7 +12,7 @@ import (
 func (c *Cache) Force(ctx context.Context, call Call, keys []key.Entry) error {
 	r := c.newRead(ctx, call)
 	defer r.finish(keys, nil)
-	if r.enclosingCallHolds(keys) {
+	if r.enclosingCallHolds(keys) || r.mode.Primed {
 		return r.loadOnly(keys).err
 	}
 

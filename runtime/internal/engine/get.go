@@ -16,7 +16,8 @@ func (c *Cache) Hit(name string, content *entry.Content) bool {
 
 // Get gives call the value of one key. It looks in the process, and then in the backend. On a miss
 // it passes the gate, and then fills the entry. If that fails, a stale value may stand in.
-func (c *Cache) Get(ctx context.Context, call Call, k key.Entry) error {
+// sampled is what Sample said.
+func (c *Cache) Get(ctx context.Context, call Call, k key.Entry, sampled bool) error {
 	r, keys := c.newRead(ctx, call), []key.Entry{k}
 	var got result
 	defer func() { r.finish(keys, got.answers) }()
@@ -24,10 +25,14 @@ func (c *Cache) Get(ctx context.Context, call Call, k key.Entry) error {
 		return r.loadOnly(keys).err
 	}
 
-	if got.answers = r.lookup(keys); got.answers[0].hit() {
+	got.answers = r.lookup(keys)
+	seen := got.answers
+	if r.verifies(sampled, seen) {
+		return r.verify(keys, seen)
+	}
+	if seen[0].hit() {
 		return nil
 	}
-	seen := got.answers
 	if got = r.staleWhileBackingOff(keys, seen); got.answered() {
 		return nil
 	}

@@ -96,7 +96,7 @@ func (r *read) loadOnly(keys []key.Entry) result {
 // sourceMode is the mode of the calls that the source makes.
 func (r *read) sourceMode() mode.Mode {
 	m := *r.mode
-	if m.InLoad = true; r.flight != nil {
+	if m.InLoad, m.Loading = true, r.cache; r.flight != nil {
 		m.Flight = &r.flight.Load
 	}
 	return m
@@ -116,6 +116,7 @@ func (r *read) callSource(keys []key.Entry, m mode.Mode) (got result, results []
 	if results, got.err = r.call.Load(mode.With(r.ctx, m), keys); len(results) > 0 {
 		got.content = results[0].Content
 	}
+	r.cache.noteLoad()
 	return got, results
 }
 

@@ -18,6 +18,8 @@ type answer struct {
 	age    entry.Age
 	remote bool // it came from Redis
 	null   bool
+	// content is that of a hit.
+	content entry.Content
 	// unreached says that the backend could not be asked.
 	unreached bool
 }
@@ -34,6 +36,9 @@ func (r *read) now() moment { return moment{r.engine.tier.Stamp(), r.engine.tier
 
 // lookup gives the call each value that the process or the backend has.
 func (r *read) lookup(keys []key.Entry) []answer {
+	if r.Verify > 0 {
+		r.lookedAt = r.now()
+	}
 	answers := r.lookupCopies(keys)
 	rest := missing(keys, answers)
 	if len(rest) == 0 || r.distrustsMarks && !r.Shared {
@@ -62,7 +67,7 @@ func (r *read) lookupCopies(keys []key.Entry) []answer {
 		var content entry.Content
 		if r.copies().Hit(keys[i].Name, &content) {
 			if _, ok := r.call.Accept(&keys[i], content); ok {
-				answers[i] = answer{age: entry.Fresh, null: content.Null()}
+				answers[i] = answer{age: entry.Fresh, null: content.Null(), content: content}
 			}
 		}
 	}
@@ -84,7 +89,7 @@ func (r *read) accept(k *key.Entry, found *backend.Found, before moment) answer 
 	if table := r.copies(); table != nil {
 		table.Keep(&r.Policy, local.Copy{Key: k, Late: found.Late, Content: content, At: before.at, Age: found.Age, Holds: found.Holds}, before.stamp)
 	}
-	return answer{age: found.Age, remote: r.Shared, null: content.Null()}
+	return answer{age: found.Age, remote: r.Shared, null: content.Null(), content: content}
 }
 
 // reportTrouble reports each corrupt entry, and one error for the whole step.

@@ -23,6 +23,8 @@ type read struct {
 
 	began   tick
 	beganAt time.Time
+	// lookedAt is from before its lookup.
+	lookedAt moment
 	// distrustsMarks says that the process may not have heard yet of a write that the read must see.
 	distrustsMarks bool
 

@@ -25,7 +25,7 @@ func (r *read) reloadAhead(due []key.Entry) {
 		_, running := e.reloading.Load(k.Name)
 		return running || e.backoff.Active(k.Name) != nil
 	})
-	if len(due) == 0 {
+	if len(due) == 0 || e.watcher != nil {
 		return
 	}
 	// Copied now: once we return, the caller may change them.

@@ -17,6 +17,9 @@ const takeAtOnce = workers / 4
 // gives the Copy of an entry's stored arguments.
 func (c *Cache) ReloadOnSchedule(saved func(name, args string) Copy) {
 	e, refresh := c.engine, c.settings.Load().Refresh
+	if e.watcher != nil {
+		return
+	}
 	// An entry that another process adds is not due for a whole period, so it is seen in time.
 	longest := min(max(refresh/4, time.Millisecond), time.Second)
 	// Entries that fall due close together are taken together.

@@ -21,6 +21,8 @@ type Cache struct {
 	// Head starts each of its keys.
 	Head   string
 	Report *report.Cache
+	// Method is the reader in package decor, whose Get a Watcher calls. It is nil if there is only a put.
+	Method any
 
 	engine   *Engine
 	reader   Reader
@@ -29,6 +31,8 @@ type Cache struct {
 	schedule backend.Schedule
 	// settings is replaced whole, and a call loads it once, so no call sees half of a change.
 	settings atomic.Pointer[settings]
+	// writes says that the reader has a put or an evict, and loaded that it has called its source.
+	writes, loaded atomic.Bool
 }
 
 // settings are a reader's directive and the manager's options, resolved.

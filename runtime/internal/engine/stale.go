@@ -18,7 +18,7 @@ import (
 //	writer: evicts the entry, and returns
 //	reader: the source fails, and the evicted value is returned
 func (r *read) stale(keys []key.Entry, seen []answer, cause error) result {
-	if r.Stale == 0 || seen == nil || r.distrustsMarks && !r.Shared {
+	if r.Stale == 0 || seen == nil || r.shadow() || r.distrustsMarks && !r.Shared {
 		return result{}
 	}
 	mayBeStale := func(a answer) bool { return a.age == entry.Stale || a.unreached }

@@ -17,6 +17,10 @@ type Mode struct {
 
 	// InLoad marks a call that the source of a load makes.
 	InLoad bool
+	// Loading is the engine's cache whose load that is.
+	Loading any
+	// Primed marks a read that package cachetest makes, and what its source calls.
+	Primed bool
 	// Shared is the nearest enclosing load whose result goes to Redis, or nil.
 	Shared *SharedLoad
 	// Flight is the nearest enclosing load that other callers can wait for, or nil.

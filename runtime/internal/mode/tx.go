@@ -23,6 +23,9 @@ type Tx struct {
 	ledgers map[any]Ledger
 	// cleanup settles the ledgers if nothing can call End any more.
 	cleanup runtime.Cleanup
+
+	afterMu sync.Mutex // not mu, which is held while a write waits for a lock
+	after   []func()
 }
 
 // A Ledger is what one manager owes at the end of a transaction. It must not keep the transaction
@@ -91,6 +94,7 @@ func Record[L Ledger](tx *Tx, owner any, create func() L, f func([]L)) bool {
 
 // End settles every ledger. A second call waits for the first and does nothing.
 func (tx *Tx) End() {
+	defer tx.runAfter()
 	tx.mu.Lock()
 	defer tx.mu.Unlock()
 	// Reads bypass the cache until the evictions are done.
@@ -120,5 +124,26 @@ func (f forgotten) settle() {
 	frame, _ := runtime.CallersFrames([]uintptr{f.caller}).Next()
 	for _, ledger := range f.ledgers {
 		ledger.Forgotten(fmt.Sprintf("%s:%d", frame.File, frame.Line))
+	}
+}
+
+// AfterEnd has f called when tx has ended, and again for each open transaction around it.
+func (tx *Tx) AfterEnd(f func()) {
+	for ; tx != nil; tx = tx.outer {
+		tx.afterMu.Lock()
+		if !tx.ended.Load() {
+			tx.after = append(tx.after, f)
+		}
+		tx.afterMu.Unlock()
+	}
+}
+
+func (tx *Tx) runAfter() {
+	tx.afterMu.Lock()
+	after := tx.after
+	tx.after = nil
+	tx.afterMu.Unlock()
+	for _, f := range after {
+		f()
 	}
 }

@@ -49,12 +49,15 @@ type Policy struct {
 	Immutable  bool
 	Compress   bool
 	Disabled   bool
+
+	Verify float64 // the share of hits that are compared with the source
 }
 
 // Lifetimes are what a manager's options can set, for all caches or for one.
 type Lifetimes struct {
 	Disabled         bool
 	TTL, Local, Null time.Duration
+	Verify           float64 // negative: off
 }
 
 // Resolve fills in defaults and applies an override.
@@ -63,6 +66,7 @@ func (p Policy) Resolve(defaults, override Lifetimes) (Policy, error) {
 		p.TTL = Forever
 	}
 	p.Disabled = defaults.Disabled || override.Disabled
+	p.Verify = max(cmp.Or(override.Verify, defaults.Verify), 0)
 	p.TTL = min(cmp.Or(override.TTL, p.TTL, defaults.TTL), Forever)
 	p.Local = choose(p.Local, override.Local, defaults.Local)
 	p.Null = min(choose(p.Null, override.Null, defaults.Null), p.TTL)

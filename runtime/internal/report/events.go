@@ -85,8 +85,8 @@ var (
 	Load = declare(Description{
 		Name:       "load",
 		Timed:      true,
-		Doc:        "is a call of the source, for a miss or a reload.",
-		Meaning:    "The source was called, for a miss or a reload.",
+		Doc:        "is a call of the source, for a miss, a reload or a verified hit.",
+		Meaning:    "The source was called, for a miss, a reload or a verified hit.",
 		Level:      slog.LevelDebug,
 		Message:    "called the source",
 		Field:      "Loads",
@@ -152,6 +152,28 @@ var (
 		Field:   "RefreshErrors",
 		Metric:  "refresh_errors_total",
 		Help:    "Reloads that failed.",
+	})
+	Verified = declare(Description{
+		Heading:  "These come of Options.Verify.",
+		Name:     "verified",
+		Doc:      "follows a hit that was answered from the source, and compared with it.",
+		Meaning:  "A hit was answered from the source, and compared with it.",
+		Level:    slog.LevelDebug,
+		Message:  "compared a hit with the source",
+		Field:    "Verified",
+		FieldDoc: "Verified are among the hits. Mismatches are the entries that differed, and that no write evicted.",
+		Metric:   "verified_total",
+		Help:     "Hits that were answered from the source, and compared with it.",
+	})
+	Mismatch = declare(Description{
+		Name:    "mismatch",
+		Doc:     "is an entry that differed from the source, and was still valid a second later. It has been evicted.",
+		Meaning: "An entry differed from the source, and was still valid a second later. It has been evicted.",
+		Level:   slog.LevelWarn,
+		Message: "an entry differed from the source and no write evicted it; look for a missing evict",
+		Field:   "Mismatches",
+		Metric:  "mismatches_total",
+		Help:    "Entries that differed from the source, and that no write evicted.",
 	})
 	Skipped = declare(Description{
 		Heading:  "These say why a value was not stored.",

@@ -28,7 +28,10 @@ func (c *cachedLater) Plain(ctx context.Context, id int64) (*User, error) {
 	return c.caches.plain.Get(ctx, c.src, id)
 }
 
-func (c *cachedLater) Touch(ctx context.Context, id int64) error {
+func (c *cachedLater) Touch(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Later.Touch(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Touch(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -48,7 +51,7 @@ func declareLater(p *decor.Plan) *laterCaches {
 	// cacheable name=plain
 	plain := decor.Cache{Name: "plain", Layout: "$1", Parts: []any{nil}}
 	caches.plain = decor.NewReader(p, decor.Read[int64, *User]{
-		Cache: plain, Method: "Later.Plain",
+		Cache: plain, Method: "Later.Plain", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Later], id int64) (*User, error) {
 		return src.Next.Plain(ctx, id)
@@ -70,7 +73,10 @@ type cachedAdmin struct {
 	caches *adminCaches
 }
 
-func (c *cachedAdmin) Touch(ctx context.Context, id int64) error {
+func (c *cachedAdmin) Touch(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Admin.Touch(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Touch(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -80,7 +86,10 @@ func (c *cachedAdmin) Touch(ctx context.Context, id int64) error {
 	})
 }
 
-func (c *cachedAdmin) Reset(ctx context.Context) error {
+func (c *cachedAdmin) Reset(ctx context.Context) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Admin.Reset()")()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Reset(ctx) },
 		After: func(w *decor.Writes, _ error) {
@@ -90,7 +99,10 @@ func (c *cachedAdmin) Reset(ctx context.Context) error {
 	})
 }
 
-func (c *cachedAdmin) Close(ctx context.Context, org int32) error {
+func (c *cachedAdmin) Close(ctx context.Context, org int32) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Admin.Close(org)", org)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Close(ctx, org) },
 		After: func(w *decor.Writes, _ error) {
@@ -135,7 +147,7 @@ func declareSlower(p *decor.Plan) *slowerCaches {
 	// cacheable name=text ttl=1h
 	text := decor.Cache{Name: "text", Layout: "$1", Parts: []any{nil}, TTL: time.Hour}
 	caches.text = decor.NewReader(p, decor.Read[string, string]{
-		Cache: text, Method: "Slower.Text",
+		Cache: text, Method: "Slower.Text", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
 	}, func(ctx context.Context, src *decor.Source[Slower], key string) (string, error) {
 		return src.Next.Text(ctx, key)
@@ -171,7 +183,7 @@ func declareBeside(p *decor.Plan) *besideCaches {
 	// cacheable name=shelf key=method, key ttl=1h
 	shelf := decor.Cache{Name: "shelf", Layout: "\"Text\", $1", Parts: []any{"Text", nil}, TTL: time.Hour}
 	caches.text = decor.NewReader(p, decor.Read[string, string]{
-		Cache: shelf, Method: "Beside.Text",
+		Cache: shelf, Method: "Beside.Text", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) {
 			decor.Part(k, "Text")
 			decor.Part(k, key)

@@ -43,7 +43,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	// cacheable name=packed ttl=1h
 	packed := decor.Cache{Name: "packed", Layout: "$1, $2", Parts: []any{nil, nil}, TTL: time.Hour}
 	caches.packed = decor.NewReader(p, decor.Read[repoPackedArgs, string]{
-		Cache: packed, Method: "Repo.Packed",
+		Cache: packed, Method: "Repo.Packed", Params: []string{"id", "size"},
 		Key: func(_ context.Context, k *decor.Key, args repoPackedArgs) {
 			decor.Part(k, args.id)
 			decor.Part(k, args.size)

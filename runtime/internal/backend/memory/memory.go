@@ -76,7 +76,7 @@ func (b *Backend) find(c *backend.Cache, table *local.Table, name string) (found
 	rec, ok := table.Get(name)
 	if now := b.tier.Now(); ok && (c.Idle == 0 || now < rec.IdleEnd) {
 		found.Age, found.Holds = entry.Judge(now-rec.Born, rec.Life, c.Keep(rec.Null(), rec.Life), c.Refresh)
-		found.Content = rec.Content
+		found.Content, found.Lived = rec.Content, now-rec.Born
 	}
 	return found, rec
 }

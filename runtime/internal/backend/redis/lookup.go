@@ -98,7 +98,7 @@ func (s *store) judge(ctx context.Context, c *backend.Cache, keys []key.Entry, v
 			age = max(e.Keep-v.entries[i].Left, 0)
 		}
 		f := &found[i]
-		f.Content, f.Late = entry.Content{Kind: e.Kind, Payload: e.Payload}, e.Late
+		f.Content, f.Late, f.Lived = entry.Content{Kind: e.Kind, Payload: e.Payload}, e.Late, age
 		f.Age, f.Holds = entry.Judge(age, e.Life, min(e.Keep, c.Keep(f.Content.Null(), e.Life)), c.Refresh)
 		if len(e.Late) > 0 {
 			tagged, lateTokens = append(tagged, i), append(lateTokens, e.Tokens[len(tokens):])
