@@ -37,29 +37,28 @@ type trail struct {
 	mark  link
 }
 
-// follow notes that the encoder goes down l. It returns the trail to restore on the way up.
-func (e *encoder) follow(l link) (outer trail) {
-	outer = e.trail
-	if l == outer.mark {
+// follow notes that the encoder goes down l. Its caller restores the trail on the way up.
+func (e *encoder) follow(l link) {
+	if l.addr == e.trail.mark.addr && l == e.trail.mark {
 		e.fail(errCycle)
 	}
-	if e.trail.depth++; e.trail.depth&outer.depth == 0 {
+	if e.trail.depth++; e.trail.depth&(e.trail.depth-1) == 0 {
 		e.trail.mark = l
 	}
-	return outer
 }
 
 // treeOrGraph writes a value in the tree form or, if it has a cycle, in the graph form.
 // Where noCycles is set, such a value fails with that instead.
 func (e *encoder) treeOrGraph(pl *plan, base unsafe.Pointer, noCycles error) {
 	start := *e
-	err := e.try(pl, base)
+	err := try(func() { e.run(pl, base) })
 	switch {
 	case err == nil:
 		return
 	case errors.Is(err, errCycle) && noCycles != nil:
 		e.fail(noCycles)
-	case !errors.Is(err, errCycle) && !errors.Is(err, errTooDeep) && !errors.Is(err, ErrTooLarge):
+	case errors.Is(err, ErrTooLarge) && isTree(pl, base, e.limit),
+		!errors.Is(err, errCycle) && !errors.Is(err, errTooDeep) && !errors.Is(err, ErrTooLarge):
 		shape.Fail(err)
 	}
 
@@ -80,13 +79,13 @@ func (e *encoder) treeOrGraph(pl *plan, base unsafe.Pointer, noCycles error) {
 	e.writeGraph(pl, base, s)
 }
 
-// try is run that returns its error.
-func (e *encoder) try(pl *plan, base unsafe.Pointer) (err error) {
+// try returns the error that a walk fails with.
+func try(walk func()) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			err = shape.Recovered(r)
 		}
 	}()
-	e.run(pl, base)
+	walk()
 	return nil
 }

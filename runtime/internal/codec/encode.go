@@ -159,7 +159,8 @@ func (e *encoder) pointer(target *plan, p unsafe.Pointer) {
 		e.address(pointerLink(target, p))
 	case target.endless:
 		e.flag(true)
-		outer := e.follow(pointerLink(target, p))
+		outer := e.trail
+		e.follow(pointerLink(target, p))
 		e.run(target, p)
 		e.trail = outer
 	default:

@@ -156,6 +156,14 @@ func TestCyclesAreRefusedCheaply(t *testing.T) {
 	}
 }
 
+func TestALargeTreeIsRefusedWithoutATable(t *testing.T) {
+	c, tree, buf := must(Binary[*Tree]()), newTree(15), make([]byte, 0, 1<<18)
+	var err error
+	if n := allocatedBy(func() { _, err = c.Append(buf, tree, 1<<17) }); n > 64<<10 || !errors.Is(err, ErrTooLarge) {
+		t.Errorf("allocated %d bytes, with error %v", n, err)
+	}
+}
+
 func TestAnAtomicThatChangesIsNeverStoredWrong(t *testing.T) {
 	c, w := must(Binary[*Web]()), newWeb()
 	w.Atom.Store(&Web{Self: w})

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/cachegen/cachegen/runtime/internal/shape"
@@ -24,6 +25,7 @@ type survey struct {
 	limit, budget int
 	depth         int
 	from          origin // of what is being scanned
+	asTree        bool   // links are followed at once and not listed
 }
 
 type node struct {
@@ -39,23 +41,39 @@ type origin struct {
 	label string // of the dynamic type whose family has the link's plans; empty for the value's own
 }
 
-// surveyOf gives up on a value that is far over limit. The slack is for memory that several links lead into.
-func surveyOf(pl *plan, base unsafe.Pointer, limit int) *survey {
+// newSurvey gives up on a value that is far over limit. The slack is for memory that several links lead into.
+func newSurvey(limit int) *survey {
 	const factor, slack = 4, 1 << 16
-	s := &survey{number: map[link]int{}, limit: limit, budget: min(limit, (math.MaxInt-slack)/factor)*factor + slack}
+	return &survey{limit: limit, budget: min(limit, (math.MaxInt-slack)/factor)*factor + slack}
+}
+
+// isTree reports whether a walk that follows every link comes to an end, which rules out a cycle with no table.
+func isTree(pl *plan, base unsafe.Pointer, limit int) bool {
+	s := newSurvey(limit)
+	s.asTree = true
+	return try(func() { s.scan(pl, base) }) == nil
+}
+
+func surveyOf(pl *plan, base unsafe.Pointer, limit int) *survey {
+	s := newSurvey(limit)
+	s.number = map[link]int{}
 	s.scan(pl, base)
 	s.edges = s.edges[:0] // nothing leads to the root, so it is in no cycle
 	for i := 0; i < len(s.nodes); i++ {
 		n, start := s.nodes[i], len(s.edges)
 		s.from = n.origin
-		if n.n == ofMap {
-			s.entries(n)
-		} else {
-			s.each(n.elem, n.addr, n.count())
-		}
+		s.visit(n.link, n.key, n.elem)
 		s.nodes[i].start, s.nodes[i].end = start, len(s.edges)
 	}
 	return s
+}
+
+func (s *survey) visit(l link, key, elem *plan) {
+	if l.n == ofMap {
+		s.entries(shape.At(l.typ, unsafe.Pointer(new(l.addr))), key, elem)
+	} else {
+		s.each(elem, l.addr, l.count())
+	}
 }
 
 // count returns how many values a pointer or slice leads to.
@@ -68,10 +86,17 @@ func (s *survey) spend(bytes int) {
 }
 
 func (s *survey) add(l link, st step, elem *plan) {
+	if s.asTree {
+		s.visit(l, st.key, elem)
+		return
+	}
 	i, ok := s.number[l]
 	if !ok {
 		if i = len(s.nodes); i >= max(s.limit/bytesPerLink, leastLinks) {
 			shape.Fail(fmt.Errorf("%w: it has over %d pointers, slices and maps", ErrTooLarge, i))
+		}
+		if i == cap(s.nodes) {
+			s.nodes = slices.Grow(s.nodes, max(i, 8)) // append would grow a long list by quarters
 		}
 		s.number[l] = i
 		s.nodes = append(s.nodes, node{link: l, origin: s.at(st), elem: elem, key: st.key})
@@ -125,13 +150,13 @@ func (s *survey) each(elem *plan, first unsafe.Pointer, n int) {
 	}
 }
 
-func (s *survey) entries(n node) {
-	key, elem := reflect.New(n.key.typ), reflect.New(n.elem.typ)
-	for entry := shape.At(n.typ, unsafe.Pointer(new(n.addr))).MapRange(); entry.Next(); {
+func (s *survey) entries(m reflect.Value, keyPlan, elemPlan *plan) {
+	key, elem := reflect.New(keyPlan.typ), reflect.New(elemPlan.typ)
+	for entry := m.MapRange(); entry.Next(); {
 		key.Elem().SetIterKey(entry)
 		elem.Elem().SetIterValue(entry)
-		s.scan(n.key, key.UnsafePointer())
-		s.scan(n.elem, elem.UnsafePointer())
+		s.scan(keyPlan, key.UnsafePointer())
+		s.scan(elemPlan, elem.UnsafePointer())
 	}
 }
 
