@@ -32,9 +32,12 @@ func (c *cachedRows) GetMany(ctx context.Context, ids []int) ([]*Row, error) {
 	return c.caches.getMany.Get(ctx, c.src, rowsGetManyArgs{ids: ids})
 }
 
-func (c *cachedRows) Save(ctx context.Context, id int) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedRows) Save(ctx context.Context, id int) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Rows.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Save(ctx, id)
@@ -51,7 +54,10 @@ func (c *cachedRows) Save(ctx context.Context, id int) (*Row, error) {
 	return result, err
 }
 
-func (c *cachedRows) Update(ctx context.Context, id int) error {
+func (c *cachedRows) Update(ctx context.Context, id int) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Rows.Update(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Update(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -97,7 +103,7 @@ func declareRows(p *decor.Plan) *rowsCaches {
 	// cacheable local=off
 	hosted := decor.Cache{Name: "hosted", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Local: decor.Off}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: hosted, Method: "Rows.Get",
+		Cache: hosted, Method: "Rows.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Rows], id int) (*Row, error) {
 		return src.Next.Get(ctx, id)
@@ -105,7 +111,7 @@ func declareRows(p *decor.Plan) *rowsCaches {
 
 	// cacheable shares=Get each=ids match=result.ID
 	caches.getMany = decor.NewSliceReader(p, decor.Read[rowsGetManyArgs, *Row]{
-		Cache: hosted, Method: "Rows.GetMany",
+		Cache: hosted, Method: "Rows.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args rowsGetManyArgs) { decor.Part(k, args.it) },
 	}, func(args *rowsGetManyArgs) (*[]int, *int) {
 		return &args.ids, &args.it
@@ -118,7 +124,7 @@ func declareRows(p *decor.Plan) *rowsCaches {
 	// cacheable name=tagged local=off tag=row(result.ID)
 	tagged := decor.Cache{Name: "tagged", Layout: "$1 tag=row(result.ID)", Parts: []any{nil}, TTL: time.Hour, Local: decor.Off}
 	caches.tagged = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: tagged, Method: "Rows.Tagged",
+		Cache: tagged, Method: "Rows.Tagged", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 		ResultTags: func(_ context.Context, k *decor.Key, _ int, result *Row) {
 			decor.Tag(k, "row")
@@ -131,7 +137,7 @@ func declareRows(p *decor.Plan) *rowsCaches {
 	// cacheable name=copied local=1h
 	copied := decor.Cache{Name: "copied", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Local: time.Hour}
 	caches.copied = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: copied, Method: "Rows.Copied",
+		Cache: copied, Method: "Rows.Copied", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Rows], id int) (*Row, error) {
 		return src.Next.Copied(ctx, id)
@@ -143,7 +149,7 @@ func declareRows(p *decor.Plan) *rowsCaches {
 		TTL: time.Hour, Local: decor.Off, Sync: decor.Lock, Wait: time.Minute,
 	}
 	caches.locked = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: locked, Method: "Rows.Locked",
+		Cache: locked, Method: "Rows.Locked", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Rows], id int) (*Row, error) {
 		return src.Next.Locked(ctx, id)
@@ -155,7 +161,7 @@ func declareRows(p *decor.Plan) *rowsCaches {
 		TTL: time.Hour, Local: decor.Off, Sync: decor.None,
 	}
 	caches.blob = decor.NewReader(p, decor.Read[int, []byte]{
-		Cache: blobs, Method: "Rows.Blob",
+		Cache: blobs, Method: "Rows.Blob", Params: []string{"size"},
 		Key: func(_ context.Context, k *decor.Key, size int) { decor.Part(k, size) },
 	}, func(ctx context.Context, src *decor.Source[Rows], size int) ([]byte, error) {
 		return src.Next.Blob(ctx, size)
@@ -181,9 +187,12 @@ func (c *cachedAccounts) Get(ctx context.Context, id int) (*Row, error) {
 	return c.caches.get.Get(ctx, c.src, id)
 }
 
-func (c *cachedAccounts) Save(ctx context.Context, id int) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedAccounts) Save(ctx context.Context, id int) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Accounts.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Before: func(w *decor.Writes) {
 			// put key=id
@@ -217,7 +226,7 @@ func declareAccounts(p *decor.Plan) *accountsCaches {
 		TTL: time.Hour, Local: decor.Off, Sync: decor.RWLock, Wait: time.Minute,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: accounts, Method: "Accounts.Get",
+		Cache: accounts, Method: "Accounts.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Accounts], id int) (*Row, error) {
 		return src.Next.Get(ctx, id)
@@ -253,7 +262,7 @@ func declarePages(p *decor.Plan) *pagesCaches {
 	// cacheable name=pages ttl=1h local=off
 	pages := decor.Cache{Name: "pages", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Local: decor.Off}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: pages, Method: "Pages.Get",
+		Cache: pages, Method: "Pages.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Pages], id int) (*Row, error) {
 		return src.Next.Get(ctx, id)
@@ -292,7 +301,7 @@ func declareKept(p *decor.Plan) *keptCaches {
 		TTL: time.Hour, Refresh: 50 * time.Millisecond, Idle: time.Minute, Background: true,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
-		Cache: kept, Method: "Kept.Get",
+		Cache: kept, Method: "Kept.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Kept], id int) (*Row, error) {
 		return src.Next.Get(ctx, id)

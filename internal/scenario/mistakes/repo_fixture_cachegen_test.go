@@ -32,9 +32,12 @@ func (c *cachedOrders) Cart(ctx context.Context, id int64) (*Row, error) {
 	return c.caches.cart.Get(ctx, c.src, id)
 }
 
-func (c *cachedOrders) Place(ctx context.Context, id int64) (*Row, error) {
-	var result *Row
-	err := c.src.Write(ctx, decor.Write{
+func (c *cachedOrders) Place(ctx context.Context, id int64) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Orders.Place(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
 		Puts: true,
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.Place(ctx, id)
@@ -68,7 +71,7 @@ func declareOrders(p *decor.Plan) *ordersCaches {
 	// cacheable name=orders tag=buyer(id)
 	orders := decor.Cache{Name: "orders", Layout: "$1 scope=mistakes.tenantOf(ctx) tag=buyer($1)", Parts: []any{nil}, Scoped: true, TTL: time.Hour}
 	caches.order = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: orders, Method: "Orders.Order",
+		Cache: orders, Method: "Orders.Order", Params: []string{"id"},
 		Key: func(ctx context.Context, k *decor.Key, id int64) {
 			decor.Scope(k, tenantOf(ctx))
 			decor.Part(k, id)
@@ -84,7 +87,7 @@ func declareOrders(p *decor.Plan) *ordersCaches {
 	// cacheable name=carts key="open", id tag=shelf(result.Org, max(id, 1), "a, b) tag=c(") remote=off
 	carts := decor.Cache{Name: "carts", Layout: "\"open\", $1 scope=mistakes.tenantOf(ctx) tag=shelf(result.Org, max($1,1), \"a, b) tag=c(\")", Parts: []any{"open", nil}, Scoped: true, TTL: time.Hour, RemoteOff: true}
 	caches.cart = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: carts, Method: "Orders.Cart",
+		Cache: carts, Method: "Orders.Cart", Params: []string{"id"},
 		Key: func(ctx context.Context, k *decor.Key, id int64) {
 			decor.Scope(k, tenantOf(ctx))
 			decor.Part(k, "open")
@@ -128,7 +131,10 @@ func (c *cachedUsers) Rank(ctx context.Context, id int64) (*Row, error) {
 	return c.caches.rank.Get(ctx, c.src, id)
 }
 
-func (c *cachedUsers) Touch(ctx context.Context, id int64) error {
+func (c *cachedUsers) Touch(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Users.Touch(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Touch(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -138,7 +144,10 @@ func (c *cachedUsers) Touch(ctx context.Context, id int64) error {
 	})
 }
 
-func (c *cachedUsers) Sell(ctx context.Context, id int64) error {
+func (c *cachedUsers) Sell(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Users.Sell(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Before: func(w *decor.Writes) {
 			// evict name=stock key=id
@@ -164,7 +173,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 	// cacheable name=users tag=org(result.Org)
 	users := decor.Cache{Name: "users", Layout: "$1 tag=org(result.Org)", Parts: []any{nil}, TTL: time.Hour}
 	caches.user = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: users, Method: "Users.User",
+		Cache: users, Method: "Users.User", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 		ResultTags: func(_ context.Context, k *decor.Key, _ int64, result *Row) {
 			decor.Tag(k, "org")
@@ -180,7 +189,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 		TTL: time.Hour, Local: decor.Off, Sync: decor.RWLock, Wait: time.Minute,
 	}
 	caches.stock = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: stock, Method: "Users.Stock",
+		Cache: stock, Method: "Users.Stock", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Users], id int64) (*Row, error) {
 		return src.Next.Stock(ctx, id)
@@ -189,7 +198,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 	// cacheable name=ranks refresh=10m
 	ranks := decor.Cache{Name: "ranks", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Refresh: 10 * time.Minute}
 	caches.rank = decor.NewReader(p, decor.Read[int64, *Row]{
-		Cache: ranks, Method: "Users.Rank",
+		Cache: ranks, Method: "Users.Rank", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Users], id int64) (*Row, error) {
 		return src.Next.Rank(ctx, id)
@@ -211,7 +220,10 @@ type cachedAdmin struct {
 	caches *adminCaches
 }
 
-func (c *cachedAdmin) Unscoped(ctx context.Context, id int64) error {
+func (c *cachedAdmin) Unscoped(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Admin.Unscoped(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Unscoped(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -221,7 +233,10 @@ func (c *cachedAdmin) Unscoped(ctx context.Context, id int64) error {
 	})
 }
 
-func (c *cachedAdmin) UnscopedTag(ctx context.Context, id int64) error {
+func (c *cachedAdmin) UnscopedTag(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Admin.UnscopedTag(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.UnscopedTag(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -231,7 +246,10 @@ func (c *cachedAdmin) UnscopedTag(ctx context.Context, id int64) error {
 	})
 }
 
-func (c *cachedAdmin) Misspelled(ctx context.Context, id int64) error {
+func (c *cachedAdmin) Misspelled(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Admin.Misspelled(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Before: func(w *decor.Writes) {
 			// evict external name=usres key=id before
@@ -245,7 +263,10 @@ func (c *cachedAdmin) Misspelled(ctx context.Context, id int64) error {
 	})
 }
 
-func (c *cachedAdmin) Touch(ctx context.Context, id int64) error {
+func (c *cachedAdmin) Touch(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Admin.Touch(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Touch(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
@@ -255,7 +276,10 @@ func (c *cachedAdmin) Touch(ctx context.Context, id int64) error {
 	})
 }
 
-func (c *cachedAdmin) Both(ctx context.Context, id int64) error {
+func (c *cachedAdmin) Both(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Admin.Both(id)", id)()
+	}
 	return c.src.Write(ctx, decor.Write{
 		Call: func(ctx context.Context) error { return c.src.Next.Both(ctx, id) },
 		After: func(w *decor.Writes, _ error) {
