@@ -24,7 +24,8 @@
 //		Print the version.
 //
 // A fault is printed as file:line:col: Interface.Method: what is wrong; what to do. The command
-// then exits 1, and writes nothing for that package.
+// then exits 1, and writes nothing for that package. A warning ends with its name in brackets, and
+// //cache:allow NAME above the method accepts it.
 package main
 
 import (

@@ -2,9 +2,9 @@ package model
 
 import (
 	"go/types"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/cachegen/cachegen/gen/internal/diag"
 )
@@ -16,7 +16,7 @@ func (b *builder) warnOfLostEvictions() {
 		if r.Owner == r || r.site.isForeign() {
 			continue
 		}
-		r.site.warn(r.Directive.Pos, doubtAbout(r.Key, r.Owner.Key, r.Directive.Option("key") == nil, r.Owner))
+		r.site.warn(r.Directive.Pos, r.sharingDoubt())
 	}
 	for _, w := range b.writes {
 		warn := func(r *Reader, d doubt) {
@@ -27,8 +27,8 @@ func (b *builder) warnOfLostEvictions() {
 		}
 		for _, r := range w.Readers {
 			// One right key makes another deliberate, as with key=a, b and key=b, a.
-			if !slices.ContainsFunc(w.Method.Writes, func(other *Write) bool { return other.reaches(r) && other.keyDoubt(r).isZero() }) {
-				warn(r, w.keyDoubt(r))
+			if d := w.keyDoubt(r); !d.isZero() && !slices.ContainsFunc(w.Method.Writes, func(other *Write) bool { return other.reaches(r) && other.keyDoubt(r).isZero() }) {
+				warn(r, d)
 			}
 			warn(r, b.genericDoubt(w, r))
 		}
@@ -81,6 +81,10 @@ func (w *Write) keyDoubt(r *Reader) (d doubt) {
 	return d
 }
 
+func (r *Reader) sharingDoubt() doubt {
+	return doubtAbout(r.Key, r.Owner.Key, r.Directive.Option("key") == nil, r.Owner)
+}
+
 // doubtAbout says why parts may not be the text that r writes for wanted, if there is a reason.
 func doubtAbout(parts, wanted []*Expr, isDefault bool, r *Reader) doubt {
 	names, wantedNames := plainNames(parts), plainNames(wanted)
@@ -96,14 +100,17 @@ func doubtAbout(parts, wanted []*Expr, isDefault bool, r *Reader) doubt {
 	return doubt{}
 }
 
-var plainName = regexp.MustCompile(`^\*?(?:[\pL\d_]+\.)*([\pL\d_]+)$`)
+// isPlainName reports whether an expression is no more than a, a.b or *a.b.
+func isPlainName(text string) bool {
+	return !strings.ContainsFunc(strings.TrimPrefix(text, "*"), func(r rune) bool { return r != '.' && r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
 
 // plainNames returns, in lower case, the name of each part that is a variable or a field of one, and "" for any other.
 func plainNames(parts []*Expr) []string {
 	names := make([]string, len(parts))
 	for i, part := range parts {
-		if m := plainName.FindStringSubmatch(part.Text); m != nil && len(part.Vars()) > 0 {
-			names[i] = strings.ToLower(m[1])
+		if isPlainName(part.Text) && len(part.Vars()) > 0 {
+			names[i] = strings.ToLower(part.Text[strings.LastIndexAny(part.Text, "*.")+1:])
 		}
 	}
 	return names
@@ -113,7 +120,7 @@ func plainNames(parts []*Expr) []string {
 // strings.ToLower(email) and t.UTC() do. A conversion computes nothing.
 func normalized(e *Expr) (Var, bool) {
 	vars := slices.Compact(e.Vars())
-	if len(vars) != 1 || vars[0].Kind != ParamVar && vars[0].Kind != ItVar || plainName.MatchString(e.Text) {
+	if len(vars) != 1 || vars[0].Kind != ParamVar && vars[0].Kind != ItVar || isPlainName(e.Text) {
 		return Var{}, false
 	}
 	computes, sameSort := false, false

@@ -11,16 +11,18 @@ import (
 
 // warnOfTimeZones names the times in keys and tags that are in whichever zone the caller chose.
 func (b *builder) warnOfTimeZones() {
+	// One warning is enough: the owner's, or that two keys differ.
+	isOpen := func(r *Reader) bool { return !openZone(r.filedUnder()).isZero() }
 	for _, r := range b.readers {
-		if !r.site.isForeign() && (r.Owner == r || openZone(r.Owner.filedUnder()).isZero() && doubtAbout(r.Key, r.Owner.Key, r.Directive.Option("key") == nil, r.Owner).isZero()) {
-			r.site.warn(r.Directive.Pos, openZone(r.filedUnder()))
+		d := openZone(r.filedUnder())
+		if !d.isZero() && !r.site.isForeign() && (r.Owner == r || !isOpen(r.Owner) && r.sharingDoubt().isZero()) {
+			r.site.warn(r.Directive.Pos, d)
 		}
 	}
 	for _, w := range b.writes {
-		// One warning is enough: the reader's, or that the two keys differ.
-		warned := slices.ContainsFunc(w.Readers, func(r *Reader) bool { return !openZone(r.filedUnder()).isZero() || !w.keyDoubt(r).isZero() })
-		if !warned && !w.site.isForeign() {
-			w.site.warn(w.Directive.Pos, openZone(append([]*Expr{w.Scope}, w.parts()...)))
+		d := openZone(append([]*Expr{w.Scope}, w.parts()...))
+		if !d.isZero() && !w.site.isForeign() && !slices.ContainsFunc(w.Readers, func(r *Reader) bool { return isOpen(r) || !w.keyDoubt(r).isZero() }) {
+			w.site.warn(w.Directive.Pos, d)
 		}
 	}
 }
@@ -41,13 +43,13 @@ var setsZone = regexp.MustCompile(`\.(UTC|Local|In)\(`)
 
 func openZone(parts []*Expr) doubt {
 	for _, part := range parts {
-		if part == nil || len(part.Vars()) == 0 || setsZone.MatchString(canonical(part)) || callsFunction(part) {
+		if part == nil {
 			continue
 		}
 		const why = "keeps its zone, so one instant in two zones is two keys, and an evict of one misses the other"
-		switch path := timeIn(part.Type, part.Text, nil); path {
-		case "":
-		case part.Text:
+		switch path := timeIn(part.Type, part.Text, nil); {
+		case path == "" || len(part.Vars()) == 0 || callsFunction(part) || setsZone.MatchString(canonical(part)):
+		case path == part.Text:
 			return doubtf(diag.TimeZone, "%s %s; write %[1]s.UTC(), on readers and writers", path, why)
 		default:
 			return doubtf(diag.TimeZone, "%s %s; list the parts of the key, with UTC() on each time", path, why)
