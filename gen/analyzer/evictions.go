@@ -122,12 +122,11 @@ func declaredEvictions(decl *directive.Type, defaults *directive.Directive) *evi
 			}
 			e.Targets[m.Name()] = append(e.Targets[m.Name()], target)
 		}
-		if m.Cacheable == nil {
-			continue
-		}
-		for _, o := range m.Cacheable.Options {
-			if o.Name == "tag" {
-				e.Tagged["tag "+o.Word] = append(e.Tagged["tag "+o.Word], cacheOf(m.Cacheable))
+		for _, d := range m.Cacheables {
+			for _, o := range d.Options {
+				if o.Name == "tag" {
+					e.Tagged["tag "+o.Word] = append(e.Tagged["tag "+o.Word], cacheOf(d))
+				}
 			}
 		}
 	}

@@ -31,6 +31,7 @@ func (r *BatchReader[S, A, V, R]) Get(ctx context.Context, src *Source[S], args 
 
 // NewSliceReader declares a batch method that returns a slice. A holds the method's parameters
 // and the element that read's expressions see as "it"; each points to the slice and to that field.
+// If the slice is in a struct that A points to, each first makes A point to a copy.
 // match gives the element that a result answers.
 func NewSliceReader[S, A, E, V any](
 	p *Plan, read Read[A, V], each func(*A) (*[]E, *E),

@@ -213,6 +213,7 @@ func (c *batchCall[S, A, E, V, R]) Load(ctx context.Context, keys []key.Entry) (
 		}
 	}
 	narrowed := c.args
+	c.each(&narrowed) // a list behind a pointer is now its own
 	c.whole, *c.list = len(*c.list) == len(whole), whole
 
 	if c.answer, c.answerErr = c.load(ctx, c.src, narrowed); c.answerErr != nil {

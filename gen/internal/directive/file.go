@@ -36,15 +36,15 @@ type Type struct {
 
 // Method is a method that an interface declares itself.
 type Method struct {
-	Field     *ast.Field
-	Cacheable *Directive
-	Writes    []*Directive
-	Tx, None  *Directive
-	Allowed   []diag.Name
+	Field      *ast.Field
+	Cacheables []*Directive
+	Writes     []*Directive
+	Tx, None   *Directive
+	Allowed    []diag.Name
 }
 
 // Acts reports whether the method has a directive that gives its decorator something to do.
-func (m *Method) Acts() bool { return m.Cacheable != nil || len(m.Writes) > 0 || m.Tx != nil }
+func (m *Method) Acts() bool { return len(m.Cacheables) > 0 || len(m.Writes) > 0 || m.Tx != nil }
 
 // Contains reports whether pos is in the method or its comments.
 func (m *Method) Contains(pos token.Pos) bool {
@@ -178,10 +178,8 @@ func (f *File) attach(d *Directive, at place) (problem string) {
 		at.method.None = d
 	case d.Verb != Cacheable:
 		at.method.Writes = append(at.method.Writes, d)
-	case at.method.Cacheable != nil:
-		return "a method has at most one cacheable; put all its options on one line"
 	default:
-		at.method.Cacheable = d
+		at.method.Cacheables = append(at.method.Cacheables, d)
 	}
 	at.typ.Annotated = true
 	return ""

@@ -43,15 +43,15 @@ func newDecorator(f *file, iface *model.Interface, top model.Names) *decorator {
 		d.readers = append(d.readers, newReader(d, r, fields.Take(model.LowerFirst(name)), lower+model.UpperFirst(name), top))
 	}
 	for _, m := range iface.Methods {
-		if m.Reader != nil {
-			add(m.Reader, m.Name)
+		for _, r := range m.Readers {
+			add(r, readerName(r))
 		}
 	}
 	for _, m := range iface.Methods {
 		for _, w := range m.Writes {
 			if w.Put && d.reader(w.Readers[0]) == nil {
-				owner := w.Readers[0].Method
-				add(w.Readers[0], owner.Interface.Name+model.UpperFirst(owner.Name))
+				owner := w.Readers[0]
+				add(owner, owner.Method.Interface.Name+model.UpperFirst(readerName(owner)))
 			}
 		}
 	}
@@ -192,15 +192,15 @@ func (d *decorator) method(m *model.Method) string {
 		results = append(results, d.typ(v.Type()))
 	}
 	var begin, body string
-	if m.Reader == nil {
+	if len(m.Readers) == 0 {
 		begin = c.watch(results)
 	}
 	if m.Tx != nil {
 		begin += c.begin(receiver)
 	}
 	switch {
-	case m.Reader != nil:
-		body = d.reader(m.Reader).get(c)
+	case len(m.Readers) > 0:
+		body = c.readMethod()
 	case len(m.Writes) > 0:
 		body = c.writeMethod()
 	case len(results) > 0:

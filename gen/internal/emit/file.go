@@ -78,7 +78,7 @@ func (f *file) print(top model.Names) string {
 	for _, d := range f.decorators {
 		d.print(&body)
 	}
-	if slices.ContainsFunc(f.decorators, func(d *decorator) bool { return d.Protobuf }) {
+	if f.imports.lines[runtimePath+"cacheproto"] == "" && slices.ContainsFunc(f.decorators, func(d *decorator) bool { return d.Protobuf }) {
 		f.imports.lines[runtimePath+"cacheproto"] = fmt.Sprintf("_ %q", runtimePath+"cacheproto")
 	}
 	var out code

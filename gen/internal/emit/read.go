@@ -200,6 +200,9 @@ func (r *reader) tags(out *code, field string, takes closureParams) {
 func (r *reader) condition(out *code) {
 	f := r.closure(0)
 	var tests []string
+	if r.Only != nil {
+		tests = append(tests, r.only(r.argOf(f.args, model.Var{Kind: model.ParamVar, Index: r.Only[0].Param})))
+	}
 	if i := r.BypassesOn(); i >= 0 {
 		tests = append(tests, fmt.Sprintf("len(%s) == 0", r.argOf(f.args, model.Var{Kind: model.ParamVar, Index: i})))
 	}

@@ -3,8 +3,8 @@ package emit
 import (
 	"fmt"
 	"go/token"
+	"go/types"
 	"slices"
-	"strings"
 
 	"github.com/cachegen/cachegen/gen/internal/model"
 )
@@ -237,11 +237,16 @@ func (r *reader) declaration(plan, caches, settings string) string {
 func (r *reader) each() string {
 	l := r.d.newLocals()
 	args, elem := l.declare("args"), r.d.typ(r.Batch.Elem)
-	slice := "&" + r.argOf(args, model.Var{Kind: model.ParamVar, Index: r.Batch.Param})
-	if !strings.HasPrefix(r.d.typ(r.Method.Params[r.Batch.Param].Type), "[]") {
+	param, it := r.argOf(args, model.Var{Kind: model.ParamVar, Index: r.Batch.Param}), r.argOf(args, model.Var{Kind: model.ItVar})
+	slice, sliceType, body := "&"+param, r.Method.Params[r.Batch.Param].Type, ""
+	if f := r.Batch.Field; f != nil {
+		slice, sliceType = slice+f.Selector(), f.Type
+		body = r.detachFilter(param, fmt.Sprintf("&[]%s{}, &%s", elem, it))
+	}
+	if _, unnamed := sliceType.(*types.Slice); !unnamed {
 		slice = fmt.Sprintf("(*[]%s)(%s)", elem, slice)
 	}
-	body := fmt.Sprintf("return %s, &%s\n", slice, r.argOf(args, model.Var{Kind: model.ItVar}))
+	body += fmt.Sprintf("return %s, &%s\n", slice, it)
 	return l.function(fmt.Sprintf("func(%s *%s) (*[]%s, *%[3]s)", args, r.argsType(), elem), body, r.d.TypeParams)
 }
 

@@ -21,7 +21,7 @@ func Package(pkg *model.Package) string {
 	for _, iface := range pkg.Interfaces {
 		for _, m := range iface.Methods {
 			e.writes = append(e.writes, m.Writes...)
-			if r := m.Reader; r != nil {
+			for _, r := range m.Readers {
 				e.readers = append(e.readers, r)
 				if r.Owner == r && iface.File.IsTest() == pkg.Unit.Test {
 					owners[r.Name] = append(owners[r.Name], r)
@@ -78,6 +78,9 @@ func (e *explainer) entries(owner *model.Reader) {
 	readers := slices.DeleteFunc(slices.Clone(e.readers), func(r *model.Reader) bool { return r.Owner != owner })
 	for _, r := range readers {
 		e.row("reader", "%s: %s", r.Method, r.Directive.Text)
+		if r.Only != nil {
+			e.row("", "for calls that set %s and no other field", r.OnlyText())
+		}
 	}
 	writes := slices.DeleteFunc(slices.Clone(e.writes), func(w *model.Write) bool { return !slices.Contains(w.Readers, owner) })
 	writes = append(writes, owner.OutsideWrites...)
@@ -207,8 +210,9 @@ func (e *explainer) omittedParams(r *model.Reader) {
 }
 
 func (e *explainer) pointerParams(r *model.Reader) {
-	for _, p := range r.Method.Params {
-		if p.MayBeFilledIn() {
+	for i, p := range r.Method.Params {
+		isFilter := r.Only != nil && r.Only[0].Param == i
+		if p.MayBeFilledIn() && !isFilter {
 			e.row("look", "%s takes the pointer %s; if the source fills it in, a hit will not", r.Method, p.Name)
 		}
 	}
@@ -250,7 +254,7 @@ func (e *explainer) undecoratedStores() {
 	for _, iface := range e.pkg.Interfaces {
 		first := true
 		for _, m := range iface.Methods {
-			if m.Reader != nil || len(m.Writes) > 0 || iface.File.IsTest() != e.pkg.Unit.Test {
+			if len(m.Readers) > 0 || len(m.Writes) > 0 || iface.File.IsTest() != e.pkg.Unit.Test {
 				continue
 			}
 			handed := slices.Collect(m.Signature.Results().Variables())

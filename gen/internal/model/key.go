@@ -12,9 +12,9 @@ import (
 	"github.com/cachegen/cachegen/gen/internal/shape"
 )
 
-// key returns the parts of a directive's key. In the default key, it stands in for the parameter
-// whose index is slice.
-func (s site) key(d *directive.Directive, v view, slice int) (key []*Expr, ok bool) {
+// key returns the parts of a directive's key. In the default key, the parameters whose indexes are in
+// standIns give way to those parts.
+func (s site) key(d *directive.Directive, v view, standIns map[int][]*Expr) (key []*Expr, ok bool) {
 	if o := d.Option("key"); o != nil {
 		key, ok = s.exprs(o, v)
 		if ok && len(key) == 1 && key[0].Const != nil && strings.HasPrefix(key[0].Text, `"`) {
@@ -26,8 +26,8 @@ func (s site) key(d *directive.Directive, v view, slice int) (key []*Expr, ok bo
 	}
 	for i, p := range s.method.Params {
 		switch {
-		case i == slice:
-			key = append(key, variable(Var{Kind: ItVar}, "it", v.it, d.Pos))
+		case standIns[i] != nil:
+			key = append(key, standIns[i]...)
 		case !p.Context && !p.Options:
 			key = append(key, variable(Var{ParamVar, i}, p.Name, p.Type, d.Pos))
 		}

@@ -31,6 +31,9 @@ func (r *Reader) layout() string {
 		numbers.add(tag.Parts...)
 		text += fmt.Sprintf(" tag=%s(%s)", tag.Kind, numbers.text(tag.Parts...))
 	}
+	if r.Only != nil {
+		text += " only=" + r.onlyPaths()
+	}
 	return strings.TrimSpace(text)
 }
 

@@ -192,7 +192,9 @@ func (w *Write) checkLock(lenient bool) {
 }
 
 func (w *Write) lockProblem() (token.Pos, string) {
-	own := w.Method.Reader
+	holdsLock := func(own *Reader) bool {
+		return own.Owner == w.Lock && slices.EqualFunc(own.Key, w.Key, func(a, b *Expr) bool { return a.Text == b.Text })
+	}
 	switch e := w.afterCall(); {
 	case w.All:
 		return w.Directive.Option("all").Pos, fmt.Sprintf("cache %s has sync=rwlock, which locks key by key; evict by key, or write sync=lock", w.Name)
@@ -200,7 +202,7 @@ func (w *Write) lockProblem() (token.Pos, string) {
 		return e.Pos, fmt.Sprintf("cache %s has sync=rwlock, so the key is locked before the call, when %s is not known; use only parameters", w.Name, e.Text)
 	case !w.Method.ReturnsError():
 		return w.Directive.Pos, fmt.Sprintf("cache %s has sync=rwlock, so a write can fail with cache.ErrBusy, and the method does not return error; give it one, or write sync=lock", w.Name)
-	case own != nil && own.Owner == w.Lock && slices.EqualFunc(own.Key, w.Key, func(a, b *Expr) bool { return a.Text == b.Text }):
+	case slices.ContainsFunc(w.Method.Readers, holdsLock):
 		return w.Directive.Pos, "under sync=rwlock this write would wait for the lock that its own cacheable holds; remove one of them"
 	}
 	return token.NoPos, ""

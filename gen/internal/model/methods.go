@@ -205,20 +205,18 @@ func (b *builder) annotate(m *Method, decls []*declaration) {
 			m.Tx = &Tx{directive: d.method.Tx, site: b.newSite(m, d)}
 		}
 		switch {
-		case d.method.Cacheable == nil || seen:
+		case len(d.method.Cacheables) == 0 || seen:
 		case isOverridden(d.method, decls):
-			overridden = append(overridden, d.method.Cacheable)
+			overridden = append(overridden, d.method.Cacheables...)
 		case winner == nil:
 			winner = d
 		default:
-			b.errorf(d.method.Cacheable.Pos, m.String(), "it gets a cacheable from both %s and %s; repeat the method in %s with the one that you want",
+			b.errorf(d.method.Cacheables[0].Pos, m.String(), "it gets a cacheable from both %s and %s; repeat the method in %s with the one that you want",
 				winner.typ.Spec.Name, d.typ.Spec.Name, m.Interface.Name)
 		}
 	}
 	if winner != nil {
-		m.Reader = b.buildReader(b.newSite(m, winner), winner.method.Cacheable)
-		m.Reader.overridden = overridden
-		b.readers = append(b.readers, m.Reader)
+		b.buildReaders(b.newSite(m, winner), overridden)
 	}
 }
 
@@ -242,7 +240,7 @@ func (b *builder) findCustomContext(m *Method) {
 func isOverridden(method *directive.Method, decls []*declaration) bool {
 	return slices.ContainsFunc(decls, func(inner *declaration) bool {
 		return inner.method == method && slices.ContainsFunc(decls, func(outer *declaration) bool {
-			return outer.method.Cacheable != nil && outer.overrides(inner)
+			return len(outer.method.Cacheables) > 0 && outer.overrides(inner)
 		})
 	})
 }

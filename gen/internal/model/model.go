@@ -53,9 +53,10 @@ type Method struct {
 	Results []Result
 	Err     types.Type
 
-	Reader *Reader
-	Writes []*Write
-	Tx     *Tx
+	// Readers has more than one only if each has its own Only.
+	Readers []*Reader
+	Writes  []*Write
+	Tx      *Tx
 
 	// pos is the method's own if this package declares it, and else the interface's.
 	pos token.Pos
@@ -130,7 +131,7 @@ type Entries struct {
 	Tags                          []*Tag
 }
 
-// Reader is a method with a cacheable.
+// Reader is a cacheable of a method.
 type Reader struct {
 	*Entries
 	Method    *Method
@@ -139,6 +140,8 @@ type Reader struct {
 	Key              []*Expr
 	Condition, Force *Expr
 	Batch            *Batch
+	// Only has the fields that a call sets, and no others, if the reader is for it. They are of one parameter.
+	Only []*Field
 	// Values are the types of what one entry holds: the results, or one element of a batch's result.
 	Values []types.Type
 	// Bound gives, for a reader that shares, the owner's variables in terms of its own.
@@ -157,8 +160,9 @@ type Reader struct {
 
 // Batch describes a reader with each=.
 type Batch struct {
-	// Param is the index of the slice, and Elem the type of its elements.
+	// Param is the index of the slice, or of the struct whose Field it is. Elem is the type of its elements.
 	Param int
+	Field *Field
 	Elem  types.Type
 	// Match is nil if the result is a map.
 	Match *Expr

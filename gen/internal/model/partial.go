@@ -19,6 +19,14 @@ func (b *builder) warnOfPartialKeys() {
 		}
 		filed := b.fieldsUsed(append(r.ownScope(), r.Key...))
 		forcing := b.fieldsUsed([]*Expr{r.Force})
+		if r.Batch != nil && r.Batch.Field != nil {
+			v := Var{ParamVar, r.Batch.Param}
+			filed[v] = append(filed[v], r.Batch.Field.index)
+		}
+		if r.Only != nil {
+			v := Var{ParamVar, r.Only[0].Param}
+			filed[v] = append(filed[v], unlisted(r.varType(v), r.Only, 0)...)
+		}
 		for v, paths := range filed {
 			if v.Kind == ParamVar && r.Method.Params[v.Index].CustomContext {
 				continue
@@ -37,10 +45,10 @@ func (b *builder) warnOfMissingScopes() {
 		if !r.owns() || r.set.get("scope") != nil {
 			continue
 		}
-		for _, m := range r.Method.Interface.Methods {
+		for _, other := range b.readers {
 			// What lies wholly in another package is reported there.
-			if other := m.Reader; other != nil && other.Scope != nil && (!r.site.isForeign() || other.site.file.pkg != r.site.file.pkg) {
-				r.site.warn(r.Directive.Pos, doubtf(diag.NoScope, "it has no scope, though %s has scope=%s, so all scopes get one answer; add that scope, or write scope=off if this is meant", m.Name, other.Scope.Text))
+			if other.Method.Interface == r.Method.Interface && other.Scope != nil && (!r.site.isForeign() || other.site.file.pkg != r.site.file.pkg) {
+				r.site.warn(r.Directive.Pos, doubtf(diag.NoScope, "it has no scope, though %s has scope=%s, so all scopes get one answer; add that scope, or write scope=off if this is meant", other.Method.Name, other.Scope.Text))
 				break
 			}
 		}
@@ -117,9 +125,7 @@ func (b *builder) dropped(name string, t types.Type, paths []fieldPath) []string
 	if len(paths) == 0 {
 		return []string{name}
 	}
-	if pointer, ok := t.Underlying().(*types.Pointer); ok {
-		t = pointer.Elem()
-	}
+	t = pointee(t)
 	fields, ok := t.Underlying().(*types.Struct)
 	if !ok || slices.ContainsFunc(paths, func(p fieldPath) bool { return len(p) == 0 }) {
 		return nil
@@ -139,6 +145,27 @@ func (b *builder) dropped(name string, t types.Type, paths []fieldPath) []string
 		names = append(names, b.dropped(name+"."+field.Name(), field.Type(), within)...)
 	}
 	return names
+}
+
+// unlisted returns the fields of a struct that only keeps at zero. The listed ones all lie within
+// it, which is that many steps from the parameter.
+func unlisted(t types.Type, listed []*Field, depth int) []fieldPath {
+	fields, ok := pointee(t).Underlying().(*types.Struct)
+	if !ok || slices.ContainsFunc(listed, func(f *Field) bool { return len(f.steps) == depth }) {
+		return nil
+	}
+	var paths []fieldPath
+	for i := range fields.NumFields() {
+		within := slices.DeleteFunc(slices.Clone(listed), func(f *Field) bool { return f.steps[depth].field != fields.Field(i) })
+		if len(within) == 0 {
+			paths = append(paths, fieldPath{i})
+			continue
+		}
+		for _, path := range unlisted(fields.Field(i).Type(), within, depth+1) {
+			paths = append(paths, append(fieldPath{i}, path...))
+		}
+	}
+	return paths
 }
 
 // inKey reports whether a key made of the whole struct would hold that field.

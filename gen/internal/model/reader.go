@@ -20,7 +20,7 @@ func (b *builder) buildReader(s site, d *directive.Directive) *Reader {
 	for _, result := range s.method.Results {
 		r.Values = append(r.Values, result.Type)
 	}
-	if d.Broken || !r.buildBatch() {
+	if d.Broken || !r.buildBatch() || !r.buildOnly() {
 		return r
 	}
 	before := r.view()
@@ -35,6 +35,7 @@ func (b *builder) buildReader(s site, d *directive.Directive) *Reader {
 	} else {
 		keyOK = r.buildEntries(set, before) && keyOK
 	}
+	r.checkUnlisted()
 	r.faulty, r.keyless = len(b.faults) > faults, !keyOK
 	return r
 }
@@ -96,17 +97,16 @@ func (r *Reader) buildEntries(s *settings, before view) bool {
 }
 
 func (r *Reader) buildKey(v view) ([]*Expr, bool) {
-	slice := -1
-	if r.Batch != nil {
-		slice = r.Batch.Param
-	}
-	key, ok := r.site.key(r.Directive, v, slice)
+	key, ok := r.site.key(r.Directive, v, r.standIns())
 	if !ok || r.Batch == nil {
 		return key, ok
 	}
-	name := r.Method.Params[slice].Name
+	name, path := r.Method.Params[r.Batch.Param].Name, fieldPath(nil)
+	if f := r.Batch.Field; f != nil {
+		name, path = f.Text, f.index
+	}
 	for _, part := range key {
-		if slices.Contains(part.Vars(), Var{ParamVar, slice}) {
+		if slices.ContainsFunc(r.site.b.fieldsUsed([]*Expr{part})[Var{ParamVar, r.Batch.Param}], path.overlaps) {
 			r.site.errorf(part.Pos, "a batch has one entry for each element, so its key cannot use all of %s; write it for the element", name)
 			return key, false
 		}
@@ -116,66 +116,6 @@ func (r *Reader) buildKey(v view) ([]*Expr, bool) {
 		return key, false
 	}
 	return key, true
-}
-
-// buildBatch reports whether each= and match= are sound or absent.
-func (r *Reader) buildBatch() bool {
-	s, m := r.site, r.Method
-	each, match := r.Directive.Option("each"), r.Directive.Option("match")
-	if each == nil {
-		if match != nil {
-			s.errorf(match.Pos, "match belongs to a batch; add each= to name the slice")
-		}
-		return match == nil
-	}
-	slice := s.expr(each, view{})
-	if slice == nil {
-		return false
-	}
-	v, whole := slice.Whole()
-	list, isSlice := slice.Type.Underlying().(*types.Slice)
-	if !whole || !isSlice || m.Params[v.Index].Options {
-		s.errorf(slice.Pos, "each of a cacheable must be a parameter that is a slice, since the method is called with part of it; name one")
-		return false
-	}
-	batch := &Batch{Param: v.Index, Elem: list.Elem()}
-	var result types.Type
-	if len(m.Results) == 1 {
-		result = m.Results[0].Type.Underlying()
-	}
-	switch result := result.(type) {
-	case *types.Map:
-		if !types.Identical(result.Key(), batch.Elem) {
-			s.errorf(each.Pos, "the result's keys are %s, and the elements of %s are %s; give them one type", s.b.typeString(result.Key()), slice.Text, s.b.typeString(batch.Elem))
-			return false
-		}
-		if match != nil {
-			s.errorf(match.Pos, "the keys of a map already say which element a result is for; remove match")
-		}
-		r.Values = []types.Type{result.Elem()}
-	case *types.Slice:
-		r.Values = []types.Type{result.Elem()}
-		if match == nil {
-			s.errorf(each.Pos, "nothing says which element of %s a result is for; add match=, as in match=result.ID", slice.Text)
-		} else if e := s.expr(match, view{results: true, element: result.Elem()}); e != nil {
-			if batch.Match = s.b.restate(m.Interface, e, batch.Elem); batch.Match == nil {
-				s.errorf(e.Pos, "match is %s, and the elements of %s are %s; convert it", s.b.typeString(types.Default(e.Type)), slice.Text, s.b.typeString(batch.Elem))
-			} else if !Uses(ResultVar, e) {
-				s.errorf(e.Pos, "match is the same for every result; use result, as in match=result.ID")
-			}
-		}
-	default:
-		s.errorf(each.Pos, "a batch returns one slice or map, and perhaps an error; change the results, or remove each")
-		return false
-	}
-	for _, t := range []types.Type{batch.Elem, r.Values[0]} {
-		if problem := s.b.unspellable(m.Interface, t); problem != "" {
-			s.errorf(each.Pos, "the decorator cannot name the elements, since %s; remove each", problem)
-			return false
-		}
-	}
-	r.Batch = batch
-	return true
 }
 
 // checkForce refuses a forced read that would store under a key that no plain read asks for.
@@ -255,6 +195,7 @@ func (r *Reader) checkStorage() {
 		if r.Refresh == 0 {
 			option, reason = "timeout", "lets a load outlive its caller"
 		}
+		r.checkOnlyIsCopied(option)
 		if !r.Background {
 			encoding = shape.Binary
 		}

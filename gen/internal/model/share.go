@@ -4,14 +4,20 @@ import (
 	"go/types"
 	"slices"
 	"strings"
+
+	"github.com/cachegen/cachegen/gen/internal/directive"
 )
 
 func (r *Reader) checkSharingOptions() {
 	for _, o := range r.Directive.Options {
-		if !slices.Contains([]string{"shares", "key", "each", "match", "condition", "force"}, o.Name) {
-			r.site.errorf(o.Pos, "%s does not go beside shares, which takes the other method's settings; set it there", o.Name)
+		if !slices.Contains([]string{"shares", "name", "key", "only", "each", "match", "condition", "force"}, o.Name) {
+			r.refuseBesideShares(o)
 		}
 	}
+}
+
+func (r *Reader) refuseBesideShares(o *directive.Option) {
+	r.site.errorf(o.Pos, "%s does not go beside shares, which takes the other method's settings; set it there", o.Name)
 }
 
 func (b *builder) resolveShares() {
@@ -42,12 +48,20 @@ func (b *builder) findOwner(r *Reader) *Reader {
 		if other.Method.Name != method || qualified && other.Method.Interface.Name != ifaceName && other.site.subject() != o.Word {
 			continue
 		}
-		if other.Method.Interface == r.Method.Interface && other != r {
+		if other != other.Method.Readers[0] {
+			continue // the first stands for its method
+		}
+		if other.Method.Interface == r.Method.Interface && (other != r || len(r.Method.Readers) > 1) {
 			found = []*Reader{other}
 			break
 		}
 		if other.Directive != r.Directive && !slices.ContainsFunc(found, other.sameDeclaration) {
 			found = append(found, other)
+		}
+	}
+	if len(found) == 1 {
+		if found[0] = r.chooseOwner(found[0].Method); found[0] == nil {
+			return nil
 		}
 	}
 	switch {
@@ -61,6 +75,42 @@ func (b *builder) findOwner(r *Reader) *Reader {
 		r.site.errorf(o.Pos, "%s is in another interface, and one of the two is generic; put both methods in one interface", found[0].Method)
 	default:
 		return found[0]
+	}
+	return nil
+}
+
+// chooseOwner returns the cacheable of m that r means. Among several, that is the one whose key fits,
+// and which has the name that r gives, if any.
+func (r *Reader) chooseOwner(m *Method) *Reader {
+	name := r.Directive.Option("name")
+	if len(m.Readers) == 1 {
+		if name != nil {
+			r.refuseBesideShares(name)
+		}
+		return m.Readers[0]
+	}
+	var fitting []*Reader
+	var have []string
+	for _, other := range m.Readers {
+		if other.keyless {
+			return nil // its fault has been reported, and it may be the one
+		}
+		if other.Directive.Option("shares") != nil {
+			continue
+		}
+		have = append(have, other.Name+" "+r.site.b.describeKey(nil, other.Key))
+		if _, fits := r.site.b.fitter(r.Method, other).parts(r.Key, other.Key); fits && (name == nil || name.Is(other.Name)) {
+			fitting = append(fitting, other)
+		}
+	}
+	switch pos := r.Directive.Option("shares").Pos; len(fitting) {
+	case 0:
+		r.site.errorf(pos, "the key %s fits no cacheable of %s, which has [%s]; write key=, and any name=, to match one", r.site.b.describeKey(nil, r.Key), m, strings.Join(have, ", "))
+	case 1:
+		return fitting[0]
+	default:
+		r.site.errorf(pos, "the key fits the cacheables of %s for both %s and %s; add name=%s or name=%s, or the constant that tells their keys apart",
+			m, fitting[0].OnlyText(), fitting[1].OnlyText(), fitting[0].Name, fitting[1].Name)
 	}
 	return nil
 }
@@ -147,6 +197,9 @@ func (b *builder) argument(iface *Interface, owner *Reader, v Var, scope *Expr, 
 	if scope != nil && owner.Scope.is(v) {
 		return b.restate(iface, scope, owner.varType(v))
 	}
+	if owner.Only != nil && v == (Var{ParamVar, owner.Only[0].Param}) {
+		return b.filterArgument(iface, owner, scope, key)
+	}
 	return nil
 }
 
@@ -202,6 +255,8 @@ func (b *builder) checkConflicts() {
 		case other.Directive == r.Directive:
 			b.errorf(r.Directive.Pos, r.Method.String(), "it and %s would keep different types under the same keys of cache %s; repeat the method in %s with a name= of its own",
 				other.Method, r.Name, r.Method.Interface.Name)
+		case other.Method == r.Method:
+			r.site.errorf(r.Directive.Pos, "its keys in cache %s could equal those of the cacheable for %s; give it another name=", r.Name, other.OnlyText())
 		case other.Method.Interface == r.Method.Interface:
 			r.site.errorf(r.Directive.Pos, "its keys in cache %s could equal those of %s; write shares=%s if they read the same entries, or else another name=, or start both keys with method",
 				r.Name, other.Method, other.Method.Name)

@@ -12,7 +12,7 @@ import (
 func (p *Package) IsStore(t types.Type) bool {
 	return slices.ContainsFunc(p.Interfaces, func(iface *Interface) bool {
 		return slices.ContainsFunc(iface.Methods, func(m *Method) bool {
-			if m.Reader == nil && len(m.Writes) == 0 {
+			if len(m.Readers) == 0 && len(m.Writes) == 0 {
 				return false
 			}
 			obj, _, _ := types.LookupFieldOrMethod(t, true, p.Unit.Types, m.Name)

@@ -42,14 +42,17 @@ func (b *builder) checkStrict() {
 			continue
 		}
 		for _, m := range iface.Methods {
-			switch r := m.Reader; {
-			case !m.decided:
+			if !m.decided {
 				advice := "add"
 				if m.pos == iface.pos {
 					advice = "repeat it in " + iface.Name + " with"
 				}
 				b.errorf(m.pos, m.String(), "under strict every method has a directive; %s an evict for what it changes, or //cache:none if it changes nothing that is cached", advice)
-			case r != nil && r.owns() && !r.Eventual && !b.isEvicted(r):
+			}
+			for _, r := range m.Readers {
+				if !r.owns() || r.Eventual || b.isEvicted(r) {
+					continue
+				}
 				pos := r.Directive.Pos
 				if r.site.isForeign() {
 					pos = m.pos

@@ -30,7 +30,7 @@ func (tx *Tx) findCallback() bool {
 		}
 	}
 	switch {
-	case m.Reader != nil:
+	case len(m.Readers) > 0:
 		tx.errorf("a hit would not run the transaction; remove cacheable or tx")
 	case len(funcs) == 0:
 		tx.errorf("tx is for a method that runs a callback, and this takes none; remove tx, and put cache.WithTx around the transaction")

@@ -17,7 +17,7 @@ func (b *builder) warnOfUnusedConfig(iface *Interface, decl *directive.Type) {
 	}
 	hasWrites := false
 	for _, m := range decl.Methods {
-		if m.Cacheable != nil && m.Cacheable.Option("shares") == nil {
+		if slices.ContainsFunc(m.Cacheables, func(d *directive.Directive) bool { return d.Option("shares") == nil }) {
 			return
 		}
 		hasWrites = hasWrites || len(m.Writes) > 0

@@ -87,11 +87,11 @@ func (w *Write) buildTarget(s *settings, v view) {
 	if w.All {
 		return
 	}
-	slice := -1
+	standIns := map[int][]*Expr{}
 	if each, whole := w.Each.Whole(); whole && each.Kind == ParamVar {
-		slice = each.Index
+		standIns[each.Index] = []*Expr{variable(Var{Kind: ItVar}, "it", v.it, d.Pos)}
 	}
-	w.Key, _ = s.key(d, v, slice)
+	w.Key, _ = s.key(d, v, standIns)
 }
 
 // buildValues checks what a put stores against its reader's type.
@@ -185,10 +185,16 @@ func (r *Reader) reloadVars() []Var {
 	for _, part := range r.Key {
 		filed = append(filed, part.Vars()...)
 	}
+	slice := -1
+	if r.Batch != nil && r.Batch.Field == nil {
+		slice = r.Batch.Param
+	} else if r.Batch != nil {
+		filed = append(filed, Var{ParamVar, r.Batch.Param})
+	}
 	for i, p := range r.Method.Params {
 		v := Var{ParamVar, i}
 		onlySwitches := slices.Contains(switches, v) && !slices.Contains(filed, v)
-		if !p.Context && !p.Options && !onlySwitches && (r.Batch == nil || r.Batch.Param != i) {
+		if !p.Context && !p.Options && !onlySwitches && i != slice {
 			vars = append(vars, v)
 		}
 	}
