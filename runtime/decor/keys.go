@@ -46,7 +46,11 @@ func (s *Store[A, V]) prepare(ctx context.Context, k *key.Builder, args A) (v ve
 }
 
 func (s *Store[A, V]) fault(ctx context.Context, err error) {
-	s.cache.Report.Error(ctx, report.Fault, err)
+	kind := report.Fault
+	if errors.Is(err, key.ErrTooManyTags) {
+		kind = report.TooLarge
+	}
+	s.cache.Report.Error(ctx, kind, err)
 }
 
 // try runs an expression, and reports its panic.
@@ -75,8 +79,9 @@ func (s *Store[A, V]) tag(fences []string, e *key.Entry, spell func(*Key)) ([]st
 	k := key.StartTags(s.cache.Space(), e.Scope)
 	defer k.Free()
 	panicked := report.Guard("a tag expression", func() { spell((*Key)(k)) })
+	tags := k.Tags()
 	if err := cmp.Or(panicked, k.Err()); err != nil {
 		return nil, err
 	}
-	return e.AppendFences(fences, k.Tags()), nil
+	return e.AppendFences(fences, tags), nil
 }

@@ -26,6 +26,7 @@ var (
 	SharedName       = named("shared-name")
 	PartialKey       = named("partial-key")
 	NoScope          = named("no-scope")
+	Iterator         = named("iterator")
 	NoEffect         = named("no-effect")
 	UnusedImport     = named("unused-import")
 	NearMiss         = named("near-miss")

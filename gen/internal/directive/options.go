@@ -43,6 +43,7 @@ var forms = map[string]form{
 	"shares":     {method: true, example: "Get"},
 	"each":       {expr: true, example: "ids"},
 	"only":       {expr: true, list: true, example: "find.ID"},
+	"over":       {expr: true, example: "result.Items"},
 	"match":      {expr: true, example: "result.ID"},
 	"refresh":    {words: off, duration: true, example: "1m"},
 	"idle":       {words: off, duration: true, example: "30m"},
@@ -69,7 +70,7 @@ var optionsOf = map[Verb][]string{
 	None:      nil,
 	Allow:     nil,
 	Config:    strings.Fields(configOptions + " strict"),
-	Cacheable: strings.Fields(configOptions + " key only condition unless force tag shares each match background immutable"),
+	Cacheable: strings.Fields(configOptions + " key only condition unless force tag over shares each match background immutable"),
 	Put:       strings.Fields("name key scope condition each value unless"),
 	Evict:     strings.Fields("name key scope condition each tag all before external"),
 }

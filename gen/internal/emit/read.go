@@ -188,13 +188,28 @@ func (r *reader) tags(out *code, field string, takes closureParams) {
 	var statements []string
 	for _, tag := range r.Tags {
 		if tag.AfterCall() == (takes&withResult != 0) {
-			statements = append(statements, fmt.Sprintf("%s(%s, %q)", r.d.decor("Tag"), f.key, tag.Kind))
-			statements = append(statements, r.d.keyStatements(f.key, nil, nil, tag.Parts, f.owners)...)
+			statements = append(statements, f.tag(tag)...)
 		}
 	}
 	if len(statements) > 0 {
 		out.line("%s: %s,", field, f.finish("", statements...))
 	}
+}
+
+func (f *closure) tag(tag *model.Tag) []string {
+	if tag.Over != nil && f.row == "" {
+		f.row = f.locals.declare("it")
+	}
+	statements := []string{fmt.Sprintf("%s(%s, %q)", f.d.decor("Tag"), f.key, tag.Kind)}
+	statements = append(statements, f.d.keyStatements(f.key, nil, nil, tag.Parts, f.owners)...)
+	if tag.Over == nil {
+		return statements
+	}
+	body := block(statements...)
+	if model.CanBeNull(model.RowOf(tag.Over.Type)) { // a nil is no row
+		body = fmt.Sprintf("{\nif %s != nil %s\n}", f.row, body)
+	}
+	return []string{fmt.Sprintf("for _, %s := range %s %s", f.row, header(f.owners(tag.Over)), body)}
 }
 
 func (r *reader) condition(out *code) {
@@ -232,6 +247,8 @@ type closure struct {
 	*reader
 	locals                      *locals
 	ctx, key, args, result, err string
+	// row is the variable of the loops over a list.
+	row string
 	// prologue declares the variables that the parameters do not hold as such.
 	prologue []string
 	declared map[model.Var]string
@@ -288,6 +305,8 @@ func (f *closure) variable(p model.Piece) string {
 	switch kind := p.Var.Kind; {
 	case kind == model.ContextVar:
 		return f.ctx
+	case kind == model.RowVar:
+		return f.row
 	case kind == model.ResultVar:
 		return f.resultOf(f.result, p.Var.Index)
 	case kind != model.ErrVar:

@@ -73,7 +73,11 @@ func (e *explainer) entries(owner *model.Reader) {
 	e.row("value", "%s", cmp.Or(strings.Join(values, ", "), "none, only that the call succeeded"))
 	e.row("settings", "%s", strings.Join(settings(owner), " "))
 	for _, tag := range owner.Tags {
-		e.row("tag", "%s(%s)", tag.Kind, model.Texts(tag.Parts))
+		each := ""
+		if tag.Over != nil {
+			each = " for each element of " + tag.Over.Text
+		}
+		e.row("tag", "%s(%s)%s", tag.Kind, model.Texts(tag.Parts), each)
 	}
 	readers := slices.DeleteFunc(slices.Clone(e.readers), func(r *model.Reader) bool { return r.Owner != owner })
 	for _, r := range readers {
@@ -100,9 +104,15 @@ func (e *explainer) entries(owner *model.Reader) {
 	case owner.Eventual:
 	case len(writes) == 0:
 		e.row("look", "nothing in the module evicts it, so a change shows only when an entry expires")
+	case !slices.ContainsFunc(writes, func(w *model.Write) bool { return !reachesOnlyByRow(w, owner) }):
+		e.row("look", "only the tags of its rows evict it, so a row that joins a list shows only when that expires; give the list a tag of its own, and evict that")
 	case hasNulls && !slices.ContainsFunc(writes, func(w *model.Write) bool { return reachesNulls(w, owner) }):
 		e.row("look", "nothing in the module evicts its nulls, which have no result to make a tag of; evict the key where the row is created")
 	}
+}
+
+func reachesOnlyByRow(w *model.Write, owner *model.Reader) bool {
+	return w.Tag != nil && !slices.ContainsFunc(owner.Tags, func(tag *model.Tag) bool { return tag.Kind == w.Tag.Kind && (tag.Over == nil || !tag.AfterCall()) })
 }
 
 func reachesNulls(w *model.Write, owner *model.Reader) bool {

@@ -100,6 +100,7 @@ func (b *builder) check() {
 		b.warnOfLostEvictions()
 		b.warnOfPartialKeys()
 		b.warnOfTimeZones()
+		b.warnOfIterators()
 		b.warnOfMissingScopes()
 		b.warnOfUndecoratedStores()
 		b.warnOfExternals()

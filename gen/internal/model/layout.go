@@ -28,8 +28,11 @@ func (r *Reader) layout() string {
 		text += " scope=" + numbers.text(r.Scope)
 	}
 	for _, tag := range r.Tags {
-		numbers.add(tag.Parts...)
+		numbers.add(tag.exprs()...)
 		text += fmt.Sprintf(" tag=%s(%s)", tag.Kind, numbers.text(tag.Parts...))
+		if tag.Over != nil {
+			text += " over=" + numbers.text(tag.Over)
+		}
 	}
 	if r.Only != nil {
 		text += " only=" + r.onlyPaths()
@@ -89,6 +92,8 @@ func layoutPiece(p Piece, number int) string {
 		return fmt.Sprint("$", number)
 	case p.Var.Kind == ContextVar:
 		return "ctx"
+	case p.Var.Kind == RowVar:
+		return "it"
 	case p.Var.Kind == ErrVar:
 		return "err"
 	case p.Var.Kind == ResultVar && p.Var.Index == 0:

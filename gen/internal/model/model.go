@@ -195,6 +195,8 @@ type TxStore struct {
 type Tag struct {
 	Kind  string
 	Parts []*Expr
+	// Over, if it is set, is a list, and the tag is repeated for each of its elements.
+	Over *Expr
 }
 
 // Write is a put or an evict.
@@ -224,13 +226,15 @@ type Write struct {
 // VarKind says what a variable in an expression stands for.
 type VarKind uint8
 
-// The kinds of variable. In a batch reader, ResultVar is one element of the result.
+// The kinds of variable. In a batch reader, ResultVar is one element of the result. RowVar is
+// the word it in a tag that has Over.
 const (
 	ContextVar VarKind = iota + 1
 	ParamVar
 	ItVar
 	ResultVar
 	ErrVar
+	RowVar
 )
 
 // Var is a variable that expressions can see. It has no name, since declarations of one method may
@@ -277,7 +281,10 @@ func (e *Expr) Vars() []Var {
 func Uses(kind VarKind, exprs ...*Expr) bool { return firstUsing(exprs, kind) != nil }
 
 // AfterCall reports whether the tag is made of what the call returns.
-func (t *Tag) AfterCall() bool { return firstUsing(t.Parts, ResultVar, ErrVar) != nil }
+func (t *Tag) AfterCall() bool { return firstUsing(t.exprs(), ResultVar, ErrVar) != nil }
+
+// exprs returns all that is evaluated for the tag. One may be nil.
+func (t *Tag) exprs() []*Expr { return append([]*Expr{t.Over}, t.Parts...) }
 
 // Target returns the expressions that say what the write touches. Some may be nil.
 func (w *Write) Target() []*Expr { return append([]*Expr{w.Each, w.Scope}, w.parts()...) }

@@ -82,13 +82,7 @@ func (r *Reader) buildEntries(s *settings, before view) bool {
 	r.NotFound = s.expr(s.on("notfound"), before)
 	r.NotFoundIf = s.test(s.on("notfoundif"), failed)
 	r.StaleIf = s.test(s.on("staleif"), failed)
-	tagsOK := true
-	for _, o := range r.Directive.Options {
-		if o.Name == "tag" {
-			tag, ok := s.tag(o, after)
-			r.Tags, tagsOK = append(r.Tags, tag), tagsOK && ok
-		}
-	}
+	tagsOK := r.buildTags(after)
 	r.Layout = r.layout()
 	r.checkNotFound()
 	r.checkUnless()
@@ -211,7 +205,7 @@ func (r *Reader) checkStorage() {
 	if r.Background {
 		exprs := append([]*Expr{r.Scope}, r.Key...)
 		for _, tag := range r.Tags {
-			exprs = append(exprs, tag.Parts...)
+			exprs = append(exprs, tag.exprs()...)
 		}
 		if e := firstUsing(exprs, ContextVar); e != nil {
 			s.errorf(e.Pos, "%s uses the context, and a background reload has no caller's context; pass the value as a parameter, or remove background", e.Text)

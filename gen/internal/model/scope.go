@@ -109,6 +109,9 @@ type view struct {
 	results, err bool
 	// it is the type of it, and element that of result in a batch.
 	it, element types.Type
+	// row is the type of it in the tag of a list. noRows says that it would be, if the result were one.
+	row    types.Type
+	noRows bool
 }
 
 func (v view) after() view {
@@ -193,6 +196,8 @@ func (s site) lookupVariable(name, option string, v view) (meaning, bool) {
 		return variable(Var{Kind: ResultVar}, m.Results[0].Type)
 	case name == "it" && v.it != nil:
 		return variable(Var{Kind: ItVar}, v.it)
+	case name == "it" && v.row != nil:
+		return variable(Var{Kind: RowVar}, v.row)
 	case name == "method":
 		object := types.NewConst(token.NoPos, nil, name, types.Typ[types.UntypedString], constant.MakeString(m.Name))
 		return meaning{object: object, piece: Piece{Text: strconv.Quote(m.Name)}}, true
@@ -221,6 +226,10 @@ func (s site) absentWord(name, option string, v view) string {
 		return unavailable(name, option, v)
 	case name == "it" && (option == "match" || option == "each"):
 		return option + " says what the word it stands for, and so cannot use that word; write each=ids match=result.ID"
+	case name == "it" && option == "over":
+		return "over says what the word it stands for, and so cannot use that word; write over=result.Items"
+	case name == "it" && v.noRows:
+		return "it is each element of the result, which is not a slice or map; add over= to name one, as in over=result.Items"
 	case name == "it":
 		return "it is an element of a slice; add each= to name the slice"
 	case name == "null":

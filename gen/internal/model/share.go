@@ -169,7 +169,7 @@ func (r *Reader) bind(v Var) bool {
 	switch v.Kind {
 	case ContextVar:
 		return r.Method.HasContext()
-	case ResultVar, ErrVar:
+	case ResultVar, ErrVar, RowVar:
 		return true
 	}
 	owner := r.Owner
@@ -207,7 +207,7 @@ func (b *builder) argument(iface *Interface, owner *Reader, v Var, scope *Expr, 
 func (e *Entries) storeExprs() []*Expr {
 	exprs := []*Expr{e.TTLExpr, e.Unless}
 	for _, tag := range e.Tags {
-		exprs = append(exprs, tag.Parts...)
+		exprs = append(exprs, tag.exprs()...)
 	}
 	return exprs
 }

@@ -72,5 +72,19 @@ func (b *builder) misfit(w *Write, near []*Reader) (token.Pos, string) {
 	case w.All:
 		return at, fmt.Sprintf("the scope fits no reader of cache %s, as %s; give it the same scope, or write scope=off", w.Name, list)
 	}
-	return at, fmt.Sprintf("the key %s fits no reader of cache %s, as %s; write key= and scope= with the same parts", b.describeKey(w.Scope, w.Key), w.Name, list)
+	return at, fmt.Sprintf("the key %s fits no reader of cache %s, as %s; %s", b.describeKey(w.Scope, w.Key), w.Name, list, b.keyAdvice(w, near))
+}
+
+// keyAdvice suggests a tag to an evict that has only the start of a reader's key.
+func (b *builder) keyAdvice(w *Write, near []*Reader) string {
+	for _, r := range near {
+		if w.Put || len(w.Key) == 0 || len(w.Key) >= len(r.Key) || r.Sync == "rwlock" {
+			continue
+		}
+		start := r.Key[:len(w.Key)]
+		if _, fits := b.fitter(w.Method, r).parts(w.Key, start); fits {
+			return fmt.Sprintf("write key= with all its parts or, to evict every entry that starts so, add tag=%s(%s) to %s and write evict tag=%[1]s(%[4]s)", r.Name, Texts(start), r.Method, Texts(w.Key))
+		}
+	}
+	return "write key= and scope= with the same parts"
 }

@@ -1,6 +1,8 @@
 package key
 
 import (
+	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -19,6 +21,7 @@ type Builder struct {
 	scope string // of the tags
 	kind  string // of the tag in buf
 	tags  []Target
+	named map[string]bool // the tags, once there are too many to search
 
 	// Stripe differs between builders. The pool keeps one for each processor, so counters that
 	// are picked by it are seldom shared.
@@ -28,7 +31,14 @@ type Builder struct {
 const (
 	usualBuffer   = 256
 	largestPooled = 4 << 10
+
+	// Each tag is stored with its entry, and is read from Redis at each hit there.
+	maxTags = 1000
+	fewTags = 16
 )
+
+// ErrTooManyTags says that a list is too long to be filed under each of its rows.
+var ErrTooManyTags = fmt.Errorf("an entry would have over %d tags, so it is not cached; ask for a shorter list, or give it one tag for all its rows", maxTags)
 
 var (
 	stripes atomic.Uint32
@@ -48,7 +58,7 @@ func Start(head string) *Builder {
 // StartTags begins a list of tags within scope, which is empty or comes from Builder.Scope.
 func StartTags(space Space, scope string) *Builder {
 	b := Start("")
-	b.space, b.scope, b.kind, b.tags = space, scope, "", nil
+	b.space, b.scope, b.kind, b.tags, b.named = space, scope, "", nil, nil
 	return b
 }
 
@@ -99,13 +109,30 @@ func (b *Builder) Tag(kind string) {
 }
 
 func (b *Builder) endTag() {
-	if b.kind != "" {
+	switch {
+	case b.kind == "" || b.err != nil || b.hasTag(b.Borrow()):
+	case len(b.tags) == maxTags:
+		b.err = ErrTooManyTags
+	default:
 		b.tags = append(b.tags, Target{Name: b.Key(), Parent: b.space.Kind(b.kind).Name})
-		b.kind = ""
 	}
+	b.kind = ""
 }
 
-// Tags returns the finished tags.
+func (b *Builder) hasTag(name string) bool {
+	if len(b.tags) <= fewTags {
+		return slices.ContainsFunc(b.tags, func(tag Target) bool { return tag.Name == name })
+	}
+	if b.named == nil {
+		b.named = map[string]bool{}
+	}
+	for _, tag := range b.tags[len(b.named):] {
+		b.named[tag.Name] = true
+	}
+	return b.named[name]
+}
+
+// Tags returns the finished tags, each once. Err comes after it.
 func (b *Builder) Tags() []Target {
 	b.endTag()
 	return b.tags
