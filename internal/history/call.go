@@ -74,7 +74,9 @@ func observe(ctx context.Context, e cache.Event) {
 	}
 	switch e.Kind {
 	case cache.EventQueued:
-		c.queued = true
+		if c.write { // or it is the eviction of a mismatch, long after the read
+			c.queued = true
+		}
 	case cache.EventLocalHit, cache.EventRemoteHit, cache.EventJoin, cache.EventStaleHit:
 		c.answer += " " + string(e.Kind)
 	}

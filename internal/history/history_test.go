@@ -23,13 +23,15 @@ func TestPromisesHold(t *testing.T) {
 		{Round{Topology: Standalone, Calls: 6000}, shared},
 		{Round{Topology: Standalone, Faults: NetworkFaults, Calls: 6000}, faulty},
 		{Round{Topology: Standalone, Faults: AllFaults, Calls: 6000}, append([]Count{LocalDrops}, faulty...)},
+		{Round{Topology: InProcess, Calls: 3000, Verify: 0.5}, []Count{HeldToOwnWrite, Verified}},
+		{Round{Topology: Standalone, Calls: 3000, Verify: 1}, []Count{HeldToOwnWrite, Linearized, Verified}},
 		{Round{Topology: Standalone, Faults: OlderData, Calls: 1}, []Count{HeldToOwnWrite, Linearized, Rollbacks}},
 	} {
-		t.Run(test.Topology.String()+", "+test.Faults.String(), func(t *testing.T) {
+		test.Seed, test.Recovery = *seed, 30*time.Second // the soak holds it to 2 s
+		t.Run(test.String(), func(t *testing.T) {
 			if test.Topology != InProcess {
 				redistest.Start(t).Close() // skips the test if there is no redis-server
 			}
-			test.Seed, test.Recovery = *seed, 30*time.Second // the soak holds it to 2 s
 			result, err := test.Run(t.Context())
 			if err != nil {
 				t.Fatal(err)
@@ -43,6 +45,14 @@ func TestPromisesHold(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestVerifyFindsARemovedEvict(t *testing.T) {
+	redistest.Start(t).Close()
+	result, err := Round{Topology: Standalone, Seed: *seed, Calls: 600, Recovery: 30 * time.Second, Verify: 0.5, Forgetful: true}.Run(t.Context())
+	if err != nil || result.Counts[UnexplainedMismatches] == 0 {
+		t.Errorf("no mismatch was reported: %v\n%v", err, result)
 	}
 }
 

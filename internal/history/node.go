@@ -26,8 +26,9 @@ type node struct {
 
 	sightings []sighting
 
-	dropsMu sync.Mutex
-	drops   []moment // of its local tier
+	eventsMu   sync.Mutex
+	drops      []moment // of its local tier
+	mismatches []mismatch
 }
 
 func newNode(index int, opts cache.Options, databases map[*table]*database) (*node, error) {
@@ -36,6 +37,7 @@ func newNode(index int, opts cache.Options, databases map[*table]*database) (*no
 	if next := opts.Observer; next != nil {
 		opts.Observer = func(ctx context.Context, e cache.Event) {
 			n.noteDrop(e)
+			n.noteMismatch(ctx, e)
 			next(ctx, e)
 		}
 	}
@@ -58,8 +60,8 @@ func newNode(index int, opts cache.Options, databases map[*table]*database) (*no
 
 func (n *node) noteDrop(e cache.Event) {
 	if e.Kind == cache.EventLocalDrop {
-		n.dropsMu.Lock()
-		defer n.dropsMu.Unlock()
+		n.eventsMu.Lock()
+		defer n.eventsMu.Unlock()
 		n.drops = append(n.drops, now())
 	}
 }
@@ -67,8 +69,8 @@ func (n *node) noteDrop(e cache.Event) {
 // noticed returns the first drop of the node's local tier after a moment, or never. That is how a
 // manager tells that it has found older data.
 func (n *node) noticed(after moment) moment {
-	n.dropsMu.Lock()
-	defer n.dropsMu.Unlock()
+	n.eventsMu.Lock()
+	defer n.eventsMu.Unlock()
 	if i, _ := slices.BinarySearch(n.drops, after); i < len(n.drops) {
 		return n.drops[i]
 	}

@@ -44,6 +44,10 @@ const (
 	CallsDuringFaults Count = "promise 4: calls during a fault"
 	QueuedWrites      Count = "promise 4: writes whose evictions were queued"
 
+	Verified              Count = "verify: hits compared with the source"
+	ExcusedMismatches     Count = "verify: mismatches excused, as a write's evictions were late, queued or lost"
+	UnexplainedMismatches Count = "verify: mismatches that no limit explains"
+
 	LocalHits          Count = "runtime: local hits"
 	RemoteHits         Count = "runtime: remote hits"
 	HitsWithoutAMaster Count = "runtime: remote hits while a master was down"
@@ -101,6 +105,7 @@ func (r *run) check() {
 	r.checkLinearizable()
 	r.checkErrors()
 	r.checkRecovery()
+	r.checkMismatches()
 
 	count := func(name Count, n uint64) { r.result.count(name, int(n)) }
 	for _, n := range r.nodes {
@@ -111,6 +116,7 @@ func (r *run) check() {
 			count(RemoteHits, s.RemoteHits)
 			count(NullHits, s.NullHits)
 			count(StaleHits, s.StaleHits)
+			count(Verified, s.Verified)
 			count(Joins, s.Joins)
 			count(Reloads, s.Refreshes)
 			count(Puts, s.Puts)

@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/cachegen/cachegen/internal/history/tables"
 	"github.com/cachegen/cachegen/internal/redistest"
 	"github.com/cachegen/cachegen/runtime/cache"
 )
@@ -52,9 +53,18 @@ type Round struct {
 	// Recovery is how long the managers have, after the last fault and call, to deliver their queued
 	// evictions and to catch up with the log. They have as long to notice older data.
 	Recovery time.Duration
+	// Verify is the managers' Options.Verify. Forgetful removes one evict, which Verify should find.
+	Verify    float64
+	Forgetful bool
 }
 
-func (r Round) String() string { return fmt.Sprintf("seed %d, %s, %s", r.Seed, r.Topology, r.Faults) }
+func (r Round) String() string {
+	text := fmt.Sprintf("seed %d, %s, %s", r.Seed, r.Topology, r.Faults)
+	if r.Verify > 0 {
+		text += fmt.Sprint(", Verify ", r.Verify)
+	}
+	return text
+}
 
 // A run is a round in progress, and then its record.
 type run struct {
@@ -89,6 +99,9 @@ func (r Round) Run(ctx context.Context) (Result, error) {
 	}
 	if err := run.play(ctx, faults); err != nil {
 		return Result{}, fmt.Errorf("%v: %w", r, err)
+	}
+	if r.Verify > 0 {
+		run.awaitMismatches()
 	}
 	run.check()
 	return run.result, nil
@@ -165,6 +178,7 @@ func (r *run) launch() (func(redistest.Dialer) redis.UniversalClient, error) {
 
 func (r *run) open(index int, client redis.UniversalClient, databases map[*table]*database) (*node, error) {
 	opts := cache.Options{Redis: client, Prefix: prefix, Timeout: redisTimeout, LockLease: lockLease, Observer: observe}
+	opts.Verify, opts.Caches = r.Verify, map[string]cache.Override{"beacons": {Verify: -1}}
 	if r.Faults == NoFaults {
 		opts.Timeout = 10 * time.Second // or a busy machine is an outage
 	}
@@ -177,7 +191,9 @@ func (r *run) open(index int, client redis.UniversalClient, databases map[*table
 
 func (r *run) addNode(client redis.UniversalClient) error {
 	n, err := r.open(len(r.nodes), client, r.databases)
-	r.nodes = append(r.nodes, n)
+	if r.nodes = append(r.nodes, n); err == nil && r.Forgetful {
+		n.repos[plain] = forgetful{n.repos[plain].(tables.Plain), n.sources[plain]}
+	}
 	return err
 }
 
@@ -262,6 +278,9 @@ func (r *run) makeCalls(ctx context.Context, faults []fault) error {
 	err := r.saboteur.run(faults, enough)
 	close(mended)
 	calling.Wait()
+	if r.Verify > 0 {
+		callers[0].finish()
+	}
 
 	for _, w := range callers {
 		r.calls = append(r.calls, w.calls...)

@@ -24,18 +24,24 @@ var mix = []struct {
 	topology history.Topology
 	faults   history.Faults
 	percent  int
+	verify   float64
 }{
-	{history.InProcess, history.NoFaults, 10},
-	{history.Standalone, history.NoFaults, 10},
-	{history.Standalone, history.NetworkFaults, 15},
-	{history.Standalone, history.AllFaults, 20},
-	{history.Standalone, history.OlderData, 5},
-	{history.Cluster, history.NetworkFaults, 5},
-	{history.Cluster, history.AllFaults, 10},
-	{history.Cluster, history.OlderData, 5},
-	{history.Cluster, history.MasterLoss, 5},
-	{history.Sentinel, history.Failover, 10},
-	{history.Sentinel, history.PlannedFailover, 5},
+	{history.InProcess, history.NoFaults, 8, 0},
+	{history.Standalone, history.NoFaults, 8, 0},
+	{history.Standalone, history.NetworkFaults, 12, 0},
+	{history.Standalone, history.AllFaults, 15, 0},
+	{history.Standalone, history.OlderData, 5, 0},
+	{history.Cluster, history.NetworkFaults, 5, 0},
+	{history.Cluster, history.AllFaults, 10, 0},
+	{history.Cluster, history.OlderData, 5, 0},
+	{history.Cluster, history.MasterLoss, 5, 0},
+	{history.Sentinel, history.Failover, 7, 0},
+	{history.Sentinel, history.PlannedFailover, 5, 0},
+	{history.InProcess, history.NoFaults, 2, 0.5},
+	{history.Standalone, history.NoFaults, 2, 1},
+	{history.Standalone, history.AllFaults, 5, 0.5},
+	{history.Cluster, history.NetworkFaults, 3, 0.2},
+	{history.Sentinel, history.Failover, 3, 0.5},
 }
 
 func main() {
@@ -74,7 +80,7 @@ func soak(ctx context.Context, seed uint64, calls int, limit time.Duration, only
 	var total history.Result
 	var err error
 	for _, m := range mix {
-		round := history.Round{Topology: m.topology, Faults: m.faults, Seed: seed, Calls: (calls*m.percent + 99) / 100, Recovery: recovery}
+		round := history.Round{Topology: m.topology, Faults: m.faults, Seed: seed, Calls: (calls*m.percent + 99) / 100, Recovery: recovery, Verify: m.verify}
 		if !strings.Contains(round.String(), only) {
 			continue
 		}

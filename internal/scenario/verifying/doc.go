@@ -1,0 +1,2 @@
+// Package verifying tests Options.Verify through generated code.
+package verifying
