@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -28,11 +29,11 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func through[T any](c codec.Codec[T], v T) T {
+func through[T any](c typed[T], v T) T {
 	return must(c.Decode(string(must(c.Append(nil, v, limit)))))
 }
 
-func copyOf[T any](v T) T { return through(must(codec.Binary[T]()), v) }
+func copyOf[T any](v T) T { return through(binaryOf[T](), v) }
 
 func key[T any](v T) string { return string(must(keypart.Append(nil, v))) }
 
@@ -85,7 +86,7 @@ func (protoCodec) Unmarshal(data []byte, v any) error {
 }
 
 func TestProtobufAsTheUsersCodec(t *testing.T) {
-	c := codec.Custom[*structpb.Value](protoCodec{})
+	c := typed[*structpb.Value]{codec.NewCustom(reflect.TypeFor[*structpb.Value](), protoCodec{})}
 	for _, want := range []*structpb.Value{nil, {}, document()} {
 		if got := through(c, want); !proto.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
@@ -106,7 +107,7 @@ func nest(levels, copies int) *structpb.Value {
 }
 
 func TestLimits(t *testing.T) {
-	c := must(codec.Binary[*structpb.Value]())
+	c := binaryOf[*structpb.Value]()
 	if deepest := nest(499, 1); !proto.Equal(copyOf(deepest), deepest) {
 		t.Error("the deepest message changed")
 	}
@@ -128,7 +129,7 @@ func TestLimits(t *testing.T) {
 	if _, err := c.Append(nil, structpb.NewStringValue("\xff"), limit); err == nil || !strings.Contains(err.Error(), "UTF-8") {
 		t.Errorf("invalid text: %v", err)
 	}
-	if _, err := codec.Binary[*dynamicpb.Message](); err == nil || !strings.Contains(err.Error(), "only generated") {
+	if _, err := codec.NewBinary(reflect.TypeFor[*dynamicpb.Message]()); err == nil || !strings.Contains(err.Error(), "only generated") {
 		t.Errorf("a dynamic message: %v", err)
 	}
 }
@@ -154,8 +155,8 @@ func TestKeysAgreeWithProtoEqual(t *testing.T) {
 }
 
 func TestFrozenMessages(t *testing.T) {
-	c, v := must(codec.Binary[[]any]()), []any{withUnknown("\x78\x01")}
-	value := fmt.Sprintf("%016x %+q\n", must(codec.Binary[*structpb.Value]()).Fingerprint(), must(c.Append(nil, v, limit)))
+	c, v := binaryOf[[]any](), []any{withUnknown("\x78\x01")}
+	value := fmt.Sprintf("%016x %+q\n", binaryOf[*structpb.Value]().Fingerprint(), must(c.Append(nil, v, limit)))
 	for name, got := range map[string]string{
 		"values_protobuf.txt": value,
 		"parts_protobuf.txt":  key(document()) + "\n" + key(withUnknown("\x78\x01")) + "\n",
@@ -171,7 +172,7 @@ func FuzzMessages(f *testing.F) {
 		List []*structpb.Value
 		Any  any
 	}
-	c := must(codec.Binary[Reply]())
+	c := binaryOf[Reply]()
 	f.Add(string(must(c.Append(nil, Reply{[]*structpb.Value{nil, document()}, withUnknown("\x78\x01")}, limit))))
 	f.Fuzz(func(t *testing.T, data string) {
 		got, err := c.Decode(data)
@@ -189,3 +190,13 @@ func FuzzMessages(f *testing.F) {
 		}
 	})
 }
+
+// typed is a Converter that knows its type.
+type typed[T any] struct{ *codec.Converter }
+
+func binaryOf[T any]() typed[T] { return typed[T]{must(codec.NewBinary(reflect.TypeFor[T]()))} }
+
+func (c typed[T]) Append(dst []byte, v T, limit int) ([]byte, error) {
+	return c.Converter.Append(dst, &v, limit)
+}
+func (c typed[T]) Decode(data string) (T, error) { return codec.Decode[T](c.Converter, data) }

@@ -18,14 +18,14 @@ type BatchReader[S, A, V, R any] struct {
 // Get is the method.
 func (r *BatchReader[S, A, V, R]) Get(ctx context.Context, src *Source[S], args A) (R, error) {
 	if src.watcher != nil {
-		ctx = src.watcher.Read(ctx, r.cache, src, src.tx, args)
+		ctx = src.watcher.Read(ctx, r.entries.cache, src, src.tx, args)
 	}
-	if !r.cache.Off() && !src.bypasses(mode.From(ctx)) {
+	if !r.entries.cache.Off() && !src.bypasses(mode.From(ctx)) {
 		if result, answered, err := r.get(ctx, src, args); answered {
 			return result, err
 		}
 	}
-	r.cache.Report.Count(ctx, report.Bypass, 1)
+	r.entries.cache.Report.Count(ctx, report.Bypass, 1)
 	return r.load(ctx, src, args)
 }
 
@@ -38,7 +38,7 @@ func NewSliceReader[S, A, E, V any](
 	match func(ctx context.Context, args A, result V) E,
 	load func(context.Context, *Source[S], A) ([]V, error),
 ) *BatchReader[S, A, V, []V] {
-	b := &batch[S, A, E, V, []V]{Store: newStore(p, read, true), each: each, load: load}
+	b := &batch[S, A, E, V, []V]{entries: newEntries(p, &read, true), read: read, each: each, load: load}
 	b.split = func(ctx context.Context, args A, results []V, yield func(E, V)) {
 		for _, result := range results {
 			if !b.isNull(result) { // a nil holds the place of an absent element
@@ -63,7 +63,7 @@ func NewMapReader[S, A any, E comparable, V any](
 	p *Plan, read Read[A, V], each func(*A) (*[]E, *E),
 	load func(context.Context, *Source[S], A) (map[E]V, error),
 ) *BatchReader[S, A, V, map[E]V] {
-	b := &batch[S, A, E, V, map[E]V]{Store: newStore(p, read, true), each: each, load: load}
+	b := &batch[S, A, E, V, map[E]V]{entries: newEntries(p, &read, true), read: read, each: each, load: load}
 	b.split = func(_ context.Context, _ A, results map[E]V, yield func(E, V)) {
 		for it, result := range results {
 			yield(it, result)

@@ -15,11 +15,12 @@ import (
 
 // batch is a BatchReader with the type of its elements.
 type batch[S, A, E, V, R any] struct {
-	*Store[A, V]
-	each  func(*A) (*[]E, *E)
-	load  func(context.Context, *Source[S], A) (R, error)
-	split func(ctx context.Context, args A, results R, yield func(E, V))
-	join  func([]element[E, V]) R
+	entries *entries
+	read    Read[A, V]
+	each    func(*A) (*[]E, *E)
+	load    func(context.Context, *Source[S], A) (R, error)
+	split   func(ctx context.Context, args A, results R, yield func(E, V))
+	join    func([]element[E, V]) R
 }
 
 // An element is one of those that a batch was asked for.
@@ -67,19 +68,18 @@ type batchCall[S, A, E, V, R any] struct {
 }
 
 func (b *batch[S, A, E, V, R]) declare(p *Plan) *BatchReader[S, A, V, R] {
-	inBackground(p, b.Store, func(src *Source[S]) opener[A] {
-		return func(ctx context.Context, args A) (engine.Call, []key.Entry, error) {
-			list, it := b.each(&args)
+	r := &BatchReader[S, A, V, R]{Store: &Store[A, V]{b.entries}, load: b.load, get: b.get}
+	b.entries.serve(p, r, func(src any) opener {
+		return func(ctx context.Context, args any) (engine.Call, []key.Entry, error) {
+			list, it := b.each(args.(*A))
 			*list = []E{*it} // an entry's stored arguments hold its own element alone
-			return b.opener(src)(ctx, args)
+			return b.opener(src.(*Source[S]))(ctx, args)
 		}
 	})
-	r := &BatchReader[S, A, V, R]{Store: b.Store, load: b.load, get: b.get}
-	setMethod(b.cache, r)
 	return r
 }
 
-func (b *batch[S, A, E, V, R]) isNull(v V) bool { return b.kindOf(v) != entry.Value }
+func (b *batch[S, A, E, V, R]) isNull(v V) bool { return b.entries.kindOf(&v) != entry.Value }
 
 func (b *batch[S, A, E, V, R]) newCall(ctx context.Context, src *Source[S], args A) *batchCall[S, A, E, V, R] {
 	c := &batchCall[S, A, E, V, R]{batch: b, ctx: ctx, src: src, args: args}
@@ -87,9 +87,9 @@ func (b *batch[S, A, E, V, R]) newCall(ctx context.Context, src *Source[S], args
 	return c
 }
 
-func (b *batch[S, A, E, V, R]) opener(src *Source[S]) opener[A] {
-	return func(ctx context.Context, args A) (engine.Call, []key.Entry, error) {
-		c := b.newCall(ctx, src, args)
+func (b *batch[S, A, E, V, R]) opener(src *Source[S]) opener {
+	return func(ctx context.Context, args any) (engine.Call, []key.Entry, error) {
+		c := b.newCall(ctx, src, *args.(*A))
 		err := c.index()
 		keys := make([]key.Entry, len(c.elements))
 		for i := range keys {
@@ -107,12 +107,12 @@ func (b *batch[S, A, E, V, R]) get(ctx context.Context, src *Source[S], args A) 
 	case len(keys) == 0:
 		return r, false, nil
 	case forced || mode.From(ctx).Force:
-		err = b.cache.Force(ctx, c, keys)
+		err = b.entries.cache.Force(ctx, c, keys)
 	default:
-		err = b.cache.GetMany(ctx, c, keys)
+		err = b.entries.cache.GetMany(ctx, c, keys)
 	}
 	if err == nil && len(keys) < len(c.byKey) && !c.hasUncached {
-		err = b.cache.LoadUncached(ctx, c)
+		err = b.entries.cache.LoadUncached(ctx, c)
 	}
 	switch {
 	case err == nil:
@@ -125,15 +125,15 @@ func (b *batch[S, A, E, V, R]) get(ctx context.Context, src *Source[S], args A) 
 }
 
 // argsFor returns the arguments that the expressions see for one element.
-func (c *batchCall[S, A, E, V, R]) argsFor(it E) A {
+func (c *batchCall[S, A, E, V, R]) argsFor(it E) *A {
 	*c.it = it
-	return c.args
+	return &c.args
 }
 
 // spell runs the key expression for one element. The caller frees the builder.
 func (c *batchCall[S, A, E, V, R]) spell(it E) *key.Builder {
-	k := key.Start(c.cache.Head)
-	c.read.Key(c.ctx, (*Key)(k), c.argsFor(it))
+	k := key.Start(c.entries.cache.Head)
+	c.read.Key(c.ctx, (*Key)(k), *c.argsFor(it))
 	return k
 }
 
@@ -142,7 +142,7 @@ func (c *batchCall[S, A, E, V, R]) spell(it E) *key.Builder {
 func (c *batchCall[S, A, E, V, R]) plan() (keys []key.Entry, forced bool) {
 	var err error
 	panicked := report.Guard("a key, condition or force expression", func() {
-		uses := func(it E) bool { return c.read.Condition == nil || c.read.Condition(c.ctx, c.argsFor(it)) }
+		uses := func(it E) bool { return c.read.Condition == nil || c.read.Condition(c.ctx, *c.argsFor(it)) }
 		if !slices.ContainsFunc(*c.list, uses) {
 			return
 		}
@@ -154,12 +154,12 @@ func (c *batchCall[S, A, E, V, R]) plan() (keys []key.Entry, forced bool) {
 			e := &c.elements[i]
 			if e.uncached = e.first == i && !uses(e.it); e.first == i && !e.uncached {
 				keys = append(keys, e.key)
-				forced = forced || c.read.Force != nil && c.read.Force(c.ctx, c.argsFor(e.it))
+				forced = forced || c.read.Force != nil && c.read.Force(c.ctx, *c.argsFor(e.it))
 			}
 		}
 	})
 	if err = cmp.Or(panicked, err); err != nil {
-		c.fault(c.ctx, err)
+		c.entries.fault(c.ctx, err)
 		return nil, false
 	}
 	return keys, forced
@@ -171,7 +171,7 @@ func (c *batchCall[S, A, E, V, R]) index() error {
 	for i, it := range *c.list {
 		e, k := &c.elements[i], c.spell(it)
 		var err error
-		e.key, err = c.entry(c.ctx, k, c.args)
+		e.key, err = c.entries.entry(c.ctx, k, &c.args)
 		if err = cmp.Or(k.Err(), err); err == nil && k.ZeroScope() {
 			err = errZeroScope
 		}
@@ -189,7 +189,7 @@ func (c *batchCall[S, A, E, V, R]) index() error {
 
 func (c *batchCall[S, A, E, V, R]) Accept(k *key.Entry, content entry.Content) (_ entry.Content, ok bool) {
 	e := &c.elements[k.Index]
-	e.value, ok = c.decode(c.ctx, &content)
+	ok = c.entries.decode(c.ctx, &content, &e.value)
 	e.present, e.null = ok && (content.Kind == entry.Value || content.Kind == entry.NilInMap), content.Null()
 	return content, ok
 }
@@ -203,7 +203,7 @@ func (c *batchCall[S, A, E, V, R]) Load(ctx context.Context, keys []key.Entry) (
 	*c.list = nil // an entry's stored arguments hold its own element alone
 	for i := range keys {
 		e := &c.elements[keys[i].Index]
-		stored, storable := c.backgroundArgs(c.ctx, c.argsFor(e.it))
+		stored, storable := c.entries.backgroundArgs(c.ctx, c.argsFor(e.it))
 		e.asked, results[i] = true, engine.Result{Args: stored, Failed: !storable}
 	}
 	for i := range c.elements {
@@ -217,19 +217,19 @@ func (c *batchCall[S, A, E, V, R]) Load(ctx context.Context, keys []key.Entry) (
 	c.whole, *c.list = len(*c.list) == len(whole), whole
 
 	if c.answer, c.answerErr = c.load(ctx, c.src, narrowed); c.answerErr != nil {
-		if c.isNotFound(c.ctx, c.args, c.answerErr) {
+		if c.entries.isNotFound(c.ctx, &c.args, c.answerErr) {
 			return nil, engine.ErrUnsplit // it may mean that one is missing, or that all are
 		}
 		return nil, c.answerErr
 	}
 	if err := c.distribute(); err != nil {
-		c.fault(c.ctx, err)
+		c.entries.fault(c.ctx, err)
 		return nil, engine.ErrUnsplit
 	}
 	c.hasUncached = true
 	for i := range keys {
 		if e, stored := &c.elements[keys[i].Index], results[i].Args; !results[i].Failed {
-			results[i] = c.result(c.ctx, &keys[i], c.argsFor(e.it), e.kind(), e.value, nil)
+			results[i] = c.entries.result(c.ctx, &keys[i], c.argsFor(e.it), e.kind(), &e.value, nil)
 			results[i].Args = stored
 		}
 	}
@@ -249,7 +249,8 @@ func (c *batchCall[S, A, E, V, R]) distribute() (err error) {
 				err = errTwice
 			default:
 				e := &c.elements[i]
-				e.value, e.present, e.null = v, true, c.isNull(v)
+				e.value, e.present = v, true
+				e.null = c.entries.kindOf(&e.value) != entry.Value
 			}
 		})
 	})
@@ -257,7 +258,7 @@ func (c *batchCall[S, A, E, V, R]) distribute() (err error) {
 }
 
 func (c *batchCall[S, A, E, V, R]) StaleIf(err error) bool {
-	return c.staleIf(c.ctx, c.args, err)
+	return c.entries.mayBeStale(c.ctx, &c.args, err)
 }
 
 // Copy saves a batch of just the keys' elements.
@@ -268,7 +269,7 @@ func (c *batchCall[S, A, E, V, R]) Copy(keys []key.Entry) engine.Copy {
 	for i := range keys {
 		(*list)[i] = c.elements[keys[i].Index].it
 	}
-	return c.copyArgs(c.ctx, args, keys, c.opener(c.src))
+	return c.entries.copyArgs(c.ctx, &args, keys, c.opener(c.src))
 }
 
 func (c *batchCall[S, A, E, V, R]) Adopt(call engine.Call) {

@@ -37,6 +37,12 @@ type Source[S any] struct {
 	// first, with a signature such as "Repo.Rename(id, name)" and those arguments. It defers end.
 	Watch func(ctx context.Context, signature string, args ...any) (end func(results ...any))
 
+	origin
+}
+
+// origin is all of a Source that needs no type.
+type origin struct {
+	source  any // the Source itself
 	engine  *engine.Engine
 	watcher engine.Watcher
 	space   key.Space
@@ -76,7 +82,8 @@ func Bind[S, C any](m *cache.Manager, next S, opts []cache.DecoratorOption, decl
 	if err != nil {
 		return nil, nil, err
 	}
-	src := &Source[S]{Next: next, engine: e, watcher: e.Watcher(), space: space, tx: tx}
+	src := &Source[S]{Next: next, origin: origin{engine: e, watcher: e.Watcher(), space: space, tx: tx}}
+	src.source = src
 	src.Watch = watch(src.watcher, binding.Readers, src, tx)
 	if tx == nil {
 		binding.Started.Do(func() {
@@ -97,4 +104,4 @@ func BindNamed[S, C any](m *cache.Manager, next S, name string, opts []cache.Dec
 }
 
 // bypasses reports whether a read in mode m must leave the cache alone.
-func (s *Source[S]) bypasses(m *mode.Mode) bool { return m.Bypass || m.Tx.Open() || s.tx.Open() }
+func (s *origin) bypasses(m *mode.Mode) bool { return m.Bypass || m.Tx.Open() || s.tx.Open() }

@@ -14,10 +14,10 @@ import (
 )
 
 // kindOf tells a value from the two forms of nil.
-func (s *Store[A, V]) kindOf(v V) entry.Kind {
-	whole := reflect.ValueOf(&v).Elem()
+func (s *entries) kindOf(value any) entry.Kind {
+	whole := reflect.ValueOf(value).Elem()
 	first := whole
-	if s.read.Cache.Tuple {
+	if s.Tuple {
 		first = whole.Field(0)
 	}
 	if first.Kind() == reflect.Interface && !first.IsNil() {
@@ -32,36 +32,13 @@ func (s *Store[A, V]) kindOf(v V) entry.Kind {
 	return entry.NilFirst
 }
 
-// isNotFound reports whether err means "there is none".
-func (s *Store[A, V]) isNotFound(ctx context.Context, args A, err error) (is bool) {
-	if s.read.NotFound == nil {
-		return false
-	}
-	s.try(ctx, "a notfound expression", func() {
-		if s.read.NotFoundIf != nil {
-			is = s.read.NotFoundIf(ctx, args, err)
-		} else {
-			is = errors.Is(err, s.read.NotFound(ctx, args))
-		}
-	})
-	return is
-}
-
-func (s *Store[A, V]) staleIf(ctx context.Context, args A, err error) (ok bool) {
-	if s.read.StaleIf == nil {
-		return true
-	}
-	s.try(ctx, "a staleif expression", func() { ok = s.read.StaleIf(ctx, args, err) })
-	return ok
-}
-
 // result encodes what the source gave for one key, and evaluates the expressions over it. notFound
 // is the error of a null that is one.
-func (s *Store[A, V]) result(ctx context.Context, e *key.Entry, args A, kind entry.Kind, value V, notFound error) engine.Result {
+func (s *entries) result(ctx context.Context, e *key.Entry, args any, kind entry.Kind, value any, notFound error) engine.Result {
 	res := engine.Result{Content: entry.Content{Kind: kind}, TTL: policy.Forever}
-	immutable := s.read.Cache.Immutable
+	immutable := s.Immutable
 	if kind.HasPayload() && immutable {
-		res.Content.Object = value
+		res.Content.Object = reflect.ValueOf(value).Elem().Interface()
 	}
 	if kind.HasPayload() && (s.cache.Shared() || !immutable) {
 		data, err := s.values.Append(nil, value, s.maxBytes)
@@ -74,16 +51,16 @@ func (s *Store[A, V]) result(ctx context.Context, e *key.Entry, args A, kind ent
 
 	res.Failed = !s.try(ctx, "an unless or ttl expression", func() {
 		if kind != entry.Value {
-			res.Unless = s.read.UnlessNull != nil && s.read.UnlessNull(ctx, args, notFound)
+			res.Unless = s.unlessNull != nil && s.unlessNull(ctx, args, notFound)
 			return
 		}
-		if res.Unless = s.read.Unless != nil && s.read.Unless(ctx, args, value); !res.Unless && s.read.TTL != nil {
-			res.TTL = s.read.TTL(ctx, args, value)
+		if res.Unless = s.unless != nil && s.unless(ctx, args, value); !res.Unless && s.ttl != nil {
+			res.TTL = s.ttl(ctx, args, value)
 		}
 	})
-	if !res.Failed && !res.Unless && res.TTL > 0 && kind == entry.Value && s.read.ResultTags != nil {
+	if !res.Failed && !res.Unless && res.TTL > 0 && kind == entry.Value && s.resultTags != nil {
 		var err error
-		if res.Late, err = s.tag(nil, e, func(k *Key) { s.read.ResultTags(ctx, k, args, value) }); err != nil {
+		if res.Late, err = s.tag(nil, e, func(k *Key) { s.resultTags(ctx, k, args, value) }); err != nil {
 			s.fault(ctx, err)
 			res.Failed = true
 		}
@@ -91,7 +68,7 @@ func (s *Store[A, V]) result(ctx context.Context, e *key.Entry, args A, kind ent
 	return res
 }
 
-func (s *Store[A, V]) reportUnencodable(ctx context.Context, err error) {
+func (s *entries) reportUnencodable(ctx context.Context, err error) {
 	kind := report.Unencodable
 	if errors.Is(err, codec.ErrTooLarge) {
 		kind = report.TooLarge
@@ -99,22 +76,33 @@ func (s *Store[A, V]) reportUnencodable(ctx context.Context, err error) {
 	s.cache.Report.Error(ctx, kind, err)
 }
 
-// decode returns the caller's own copy of a value or, under immutable, the shared one.
-func (s *Store[A, V]) decode(ctx context.Context, content *entry.Content) (v V, ok bool) {
-	if !content.Kind.HasPayload() {
-		return v, true
+// decode sets *value to the caller's own copy of a value or, under immutable, to the shared one. If it
+// fails, the value is zero.
+func (s *entries) decode(ctx context.Context, content *entry.Content, value any) (ok bool) {
+	into := reflect.ValueOf(value).Elem()
+	if into.SetZero(); !content.Kind.HasPayload() {
+		return true
 	}
 	if content.Object != nil {
-		v, ok = content.Object.(V)
-		return v, ok
+		object := reflect.ValueOf(content.Object)
+		if ok = object.Type() == into.Type() || into.Kind() == reflect.Interface && object.Type().Implements(into.Type()); ok {
+			into.Set(object)
+		}
+		return ok
 	}
-	v, err := s.values.Decode(content.Payload)
-	if err != nil {
+	if err := s.values.DecodeInto(content.Payload, value); err != nil {
 		s.cache.Report.Error(ctx, report.BadEntry, err)
-		return v, false
+		return false
 	}
-	if s.read.Cache.Immutable {
-		content.Object = v
+	if s.Immutable {
+		content.Object = into.Interface()
 	}
-	return v, true
+	return true
+}
+
+// decodeObject returns a new V.
+func (s *entries) decodeObject(payload string) (any, error) {
+	value := reflect.New(s.reader.Value)
+	err := s.values.DecodeInto(payload, value.Interface())
+	return value.Elem().Interface(), err
 }

@@ -4,9 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/cachegen/cachegen/runtime/internal/codec"
 	"github.com/cachegen/cachegen/runtime/internal/engine"
-	"github.com/cachegen/cachegen/runtime/internal/entry"
 	"github.com/cachegen/cachegen/runtime/internal/key"
 	"github.com/cachegen/cachegen/runtime/internal/report"
 )
@@ -65,73 +63,4 @@ func spelling(spell func(*Key)) func(*key.Builder) {
 		return nil
 	}
 	return func(k *key.Builder) { spell((*Key)(k)) }
-}
-
-// Put evicts a key and, where it can, stores a value there as the reader would.
-func (s *Store[A, V]) Put(writes *Writes, put Put[A, V]) {
-	w := writes.write()
-	ctx := w.Context()
-	var (
-		applies, stores bool
-		// unwanted says that the user ruled the value out, so its key need not be computable.
-		unwanted bool
-		value    V
-		args     A
-	)
-	evaluated := s.try(ctx, "an expression of a put", func() {
-		if applies = put.Condition == nil || put.Condition(); !applies || !w.Succeeded() {
-			return
-		}
-		if unwanted = put.Unless != nil && put.Unless(); unwanted {
-			return
-		}
-		value = put.Value()
-		if unwanted = s.kindOf(value) != entry.Value; !unwanted && put.Args != nil {
-			args = put.Args()
-		}
-		stores = !unwanted && w.CanPut() && !s.cache.Off()
-	})
-	if evaluated && !applies {
-		return
-	}
-
-	k, err := engine.Spell(s.cache.Head, spelling(put.Key))
-	if err != nil {
-		if !unwanted {
-			s.fault(ctx, err)
-		}
-		return
-	}
-	defer k.Free()
-	name := w.Entry(s.read.Cache.Name, k)
-	if w.Withdraw(name); !stores || name == "" {
-		return
-	}
-	e, err := s.entry(ctx, k, args)
-	if err != nil {
-		s.fault(ctx, err)
-		return
-	}
-	w.Put(s.cache, e, s.putResult(ctx, &e, args, value))
-}
-
-// putResult is the result that the reader would have had, if its source had returned value.
-func (s *Store[A, V]) putResult(ctx context.Context, e *key.Entry, args A, value V) engine.Result {
-	stored, storable := s.backgroundArgs(ctx, args)
-	if !storable {
-		return engine.Result{Failed: true}
-	}
-	res := s.result(ctx, e, args, entry.Value, value, nil)
-	res.Args = stored
-	if !res.Failed && !res.Unless && s.read.Cache.Immutable && !s.cache.Shared() && s.values != nil {
-		// The value may be an argument, which its owner never promised to leave alone.
-		data, err := s.values.Append(nil, value, s.maxBytes)
-		if err == nil {
-			res.Content.Object, err = s.values.Decode(codec.Freeze(data))
-		}
-		if res.Failed = err != nil; res.Failed {
-			s.reportUnencodable(ctx, err)
-		}
-	}
-	return res
 }

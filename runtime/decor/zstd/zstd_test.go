@@ -28,10 +28,10 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func plain[T any]() codec.Codec[T]      { return must(codec.Binary[T]()) }
-func compressed[T any]() codec.Codec[T] { return codec.Compressed(plain[T](), Codec, limit) }
+func plain[T any]() typed[T]      { return binaryOf[T]() }
+func compressed[T any]() typed[T] { return typed[T]{plain[T]().Compressed(Codec, limit)} }
 
-func encode[T any](c codec.Codec[T], v T) string { return string(must(c.Append(nil, v, limit))) }
+func encode[T any](c typed[T], v T) string { return string(must(c.Append(nil, v, limit))) }
 
 type Product struct {
 	ID                       int64
@@ -196,7 +196,7 @@ func TestOnlyThisPackageLinksTheLibrary(t *testing.T) {
 
 func BenchmarkList(b *testing.B) {
 	list := catalogue(1015)
-	for name, c := range map[string]codec.Codec[[]Product]{"plain": plain[[]Product](), "zstd": compressed[[]Product]()} {
+	for name, c := range map[string]typed[[]Product]{"plain": plain[[]Product](), "zstd": compressed[[]Product]()} {
 		data := encode(c, list)
 		b.Run(name+"/decode", func(b *testing.B) {
 			b.ReportAllocs()
@@ -213,3 +213,13 @@ func BenchmarkList(b *testing.B) {
 		})
 	}
 }
+
+// typed is a Converter that knows its type.
+type typed[T any] struct{ *codec.Converter }
+
+func binaryOf[T any]() typed[T] { return typed[T]{must(codec.NewBinary(reflect.TypeFor[T]()))} }
+
+func (c typed[T]) Append(dst []byte, v T, limit int) ([]byte, error) {
+	return c.Converter.Append(dst, &v, limit)
+}
+func (c typed[T]) Decode(data string) (T, error) { return codec.Decode[T](c.Converter, data) }

@@ -10,15 +10,100 @@ import (
 	"github.com/cachegen/cachegen/runtime/internal/shape"
 )
 
-// Codec stores values of one type. It is safe for concurrent use and never panics.
+// A Converter stores values of one type, T. It is safe for concurrent use and never panics.
 // Its errors name types and fields but no values, so they can be logged.
-type Codec[T any] interface {
-	// Append adds v to dst. It fails, and returns dst as it was, if v takes more than limit bytes or would not come back whole.
-	Append(dst []byte, v T, limit int) ([]byte, error)
-	// Decode reads all of data. Strings in the result may be substrings of data; nothing mutable aliases it.
-	Decode(data string) (T, error)
-	// Fingerprint changes with the codec, its format and the structure of T, and with nothing else.
-	Fingerprint() uint64
+//
+// It is not generic, because generic code is compiled again for each type of each user.
+type Converter struct {
+	typ         reflect.Type
+	form        form
+	fingerprint uint64
+	// direct is set if T is a pointer in the binary form, which Decode reads with no slot.
+	direct *binaryForm
+	slots  sync.Pool // of zero *T: a form works on an address, which would cost each call an allocation
+}
+
+// A form writes and reads the T at an address. It fails by shape.Fail.
+type form interface {
+	write(dst []byte, v unsafe.Pointer, limit int) []byte
+	// read is given a zero T.
+	read(data string, into unsafe.Pointer)
+}
+
+func newConverter(t reflect.Type, f form, fingerprint uint64) *Converter {
+	c := &Converter{typ: t, form: f, fingerprint: fingerprint}
+	c.slots.New = func() any { return reflect.New(t).Interface() }
+	return c
+}
+
+// Fingerprint changes with the form, its format and the structure of T, and with nothing else.
+func (c *Converter) Fingerprint() uint64 { return c.fingerprint }
+
+// Append adds *v to dst; v is a *T. It fails, and returns dst as it was, if the value takes more than
+// limit bytes or would not come back whole.
+func (c *Converter) Append(dst []byte, v any, limit int) (out []byte, err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			out, err = dst, fmt.Errorf("encode %s: %w", c.typ, shape.Recovered(r))
+		}
+	}()
+	return c.form.write(dst, c.address(v), limit), nil
+}
+
+// DecodeInto reads all of data into a *T, which is left zero after an error. Strings in the result may
+// be substrings of data; nothing mutable aliases it.
+func (c *Converter) DecodeInto(data string, into any) error {
+	value := reflect.ValueOf(into).Elem()
+	value.SetZero()
+	err := c.decode(data, c.address(into))
+	if err != nil {
+		value.SetZero()
+	}
+	return err
+}
+
+// Decode is DecodeInto for a hit: it allocates nothing but what the value holds. T must be c's type.
+func Decode[T any](c *Converter, data string) (v T, err error) {
+	if c.direct != nil {
+		*(*unsafe.Pointer)(unsafe.Pointer(&v)), err = c.decodePointer(data)
+		return v, err
+	}
+	slot := c.slots.Get().(*T)
+	if err = c.decode(data, unsafe.Pointer(slot)); err == nil {
+		v, *slot = *slot, v
+		c.slots.Put(slot)
+	}
+	return v, err
+}
+
+func (c *Converter) address(v any) unsafe.Pointer {
+	pointer := reflect.ValueOf(v)
+	if pointer.Type().Elem() != c.typ {
+		panic(fmt.Sprintf("codec: got a %T for %s", v, c.typ))
+	}
+	return pointer.UnsafePointer()
+}
+
+func (c *Converter) decode(data string, into unsafe.Pointer) (err error) {
+	defer c.finishDecode(&err)
+	c.form.read(data, into)
+	return nil
+}
+
+func (c *Converter) decodePointer(data string) (_ unsafe.Pointer, err error) {
+	defer c.finishDecode(&err)
+	return c.direct.readPointer(data), nil
+}
+
+func (c *Converter) finishDecode(err *error) {
+	if r := recover(); r != nil {
+		*err = fmt.Errorf("decode %s: %w", c.typ, shape.Recovered(r))
+	}
+}
+
+// assign copies the value of type t at from.
+func assign(t reflect.Type, into, from unsafe.Pointer) {
+	reflect.NewAt(t, into).Elem().Set(reflect.NewAt(t, from).Elem())
 }
 
 // ErrTooLarge is wrapped by the error of an Append that passes its limit.
@@ -30,93 +115,6 @@ const maxDepth = 10_000
 // Freeze returns b as a string without copying it. The caller must never touch b again.
 func Freeze(b []byte) string {
 	return unsafe.String(unsafe.SliceData(b), len(b))
-}
-
-var binaryCodecs sync.Map // reflect.Type to Codec of that type
-
-// Binary returns the default codec, or an error with the path to a field that cannot come back whole.
-func Binary[T any]() (Codec[T], error) {
-	t := reflect.TypeFor[T]()
-	if c, ok := binaryCodecs.Load(t); ok {
-		return c.(Codec[T]), nil
-	}
-	p, err := compile(t)
-	if err != nil {
-		return nil, err
-	}
-	shared, _ := binaryCodecs.LoadOrStore(t, newBinary[T](p))
-	return shared.(Codec[T]), nil
-}
-
-func newBinary[T any](p *plan) *binaryCodec[T] {
-	c := &binaryCodec[T]{plan: p, fingerprint: fingerprint(binaryFormat, p.typ)}
-	c.slots.New = func() any { return new(T) }
-	if len(p.steps) == 1 && p.steps[0].op == opPointer && p.typ.Kind() == reflect.Pointer {
-		c.target = p.steps[0].elem
-	}
-	return c
-}
-
-type binaryCodec[T any] struct {
-	plan        *plan
-	target      *plan // what T points to, if it is a pointer
-	noCycles    error // if set, what a value with a cycle is refused with
-	fingerprint uint64
-	slots       sync.Pool // of zero *T: a plan works on an address, which would cost each call an allocation
-}
-
-func (c *binaryCodec[T]) Fingerprint() uint64 { return c.fingerprint }
-
-func (c *binaryCodec[T]) Append(dst []byte, v T, limit int) (out []byte, err error) {
-	defer finishAppend[T](dst, &out, &err)
-	slot := c.slots.Get().(*T)
-	*slot = v
-	e := encoder{buf: dst, start: len(dst), limit: limit}
-	if c.plan.endless {
-		e.treeOrGraph(c.plan, unsafe.Pointer(slot), c.noCycles)
-	} else {
-		e.run(c.plan, unsafe.Pointer(slot))
-	}
-	c.release(slot)
-	return e.buf, nil
-}
-
-func (c *binaryCodec[T]) Decode(data string) (v T, err error) {
-	defer finishDecode(&v, &err)
-	d := decoder{data: data, unclaimed: len(data)}
-	if c.target != nil {
-		*(*unsafe.Pointer)(unsafe.Pointer(&v)) = d.pointer(c.target)
-	} else {
-		slot := c.slots.Get().(*T)
-		d.run(c.plan, unsafe.Pointer(slot))
-		v = *slot
-		c.release(slot)
-	}
-	if d.pos != len(data) {
-		v = *(*T)(d.graphAfterZero(c.plan))
-	}
-	return v, nil
-}
-
-func (c *binaryCodec[T]) release(slot *T) {
-	var zero T
-	*slot = zero
-	c.slots.Put(slot)
-}
-
-// finishAppend is deferred by every Append, to turn a panic into its error.
-func finishAppend[T any](dst []byte, out *[]byte, err *error) {
-	if r := recover(); r != nil {
-		*out, *err = dst, fmt.Errorf("encode %s: %w", reflect.TypeFor[T](), shape.Recovered(r))
-	}
-}
-
-// finishDecode is deferred by every Decode, to turn a panic into its error.
-func finishDecode[T any](v *T, err *error) {
-	if r := recover(); r != nil {
-		var zero T
-		*v, *err = zero, fmt.Errorf("decode %s: %w", reflect.TypeFor[T](), shape.Recovered(r))
-	}
 }
 
 func tooLarge(limit int) error {

@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/cachegen/cachegen/runtime/internal/shape"
 )
 
 // A Compressor is decor.Compressor.
@@ -20,54 +22,48 @@ const leastToCompress = 256
 
 var errNoSize = errors.New("decompress: the value does not start with its size")
 
-// Compressed returns inner with compression. A value is its full size as a uvarint and then its
+// Compressed returns c with compression. A value is its full size as a uvarint and then its
 // compressed form, or 0 and then itself. Decode refuses one whose full size is over limit.
 //
-// The fingerprint is another than inner's, so a reader without compression takes it as a miss.
-func Compressed[T any](inner Codec[T], compressor Compressor, limit int) Codec[T] {
-	return &compressedCodec[T]{inner, compressor, limit}
+// The fingerprint is another than c's, so a reader without compression takes it as a miss.
+func (c *Converter) Compressed(compressor Compressor, limit int) *Converter {
+	return newConverter(c.typ, &compressedForm{c.form, compressor, limit}, xxhash.Sum64String(fmt.Sprintf("zstd 1 %x", c.fingerprint)))
 }
 
-type compressedCodec[T any] struct {
-	inner      Codec[T]
+type compressedForm struct {
+	inner      form
 	compressor Compressor
 	limit      int
 }
 
-func (c *compressedCodec[T]) Fingerprint() uint64 {
-	return xxhash.Sum64String(fmt.Sprintf("zstd 1 %x", c.inner.Fingerprint()))
-}
-
-func (c *compressedCodec[T]) Append(dst []byte, v T, limit int) ([]byte, error) {
-	plain, err := c.inner.Append(append(dst, 0), v, limit)
-	if err != nil {
-		return dst, err
-	}
+func (c *compressedForm) write(dst []byte, v unsafe.Pointer, limit int) []byte {
+	plain := c.inner.write(append(dst, 0), v, limit)
 	data := plain[len(dst)+1:]
 	if len(data) < leastToCompress {
-		return plain, nil
+		return plain
 	}
 	small := c.compressor.Compress(binary.AppendUvarint(nil, uint64(len(data))), data)
 	if len(small) > len(data)/8*7 {
-		return plain, nil
+		return plain
 	}
-	return append(dst, small...), nil
+	return append(dst, small...)
 }
 
-func (c *compressedCodec[T]) Decode(data string) (v T, err error) {
+func (c *compressedForm) read(data string, into unsafe.Pointer) {
 	bytes := unsafe.Slice(unsafe.StringData(data), len(data)) // only read
 	size, n := binary.Uvarint(bytes)
 	switch {
 	case n <= 0:
-		return v, errNoSize
+		shape.Fail(errNoSize)
 	case size == 0:
-		return c.inner.Decode(data[n:])
+		c.inner.read(data[n:], into)
 	case size > uint64(c.limit):
-		return v, fmt.Errorf("decompress: %w", tooLarge(c.limit))
+		shape.Fail(fmt.Errorf("decompress: %w", tooLarge(c.limit)))
+	default:
+		whole, err := c.compressor.Decompress(bytes[n:], int(size))
+		if err != nil {
+			shape.Fail(fmt.Errorf("decompress: %w", err))
+		}
+		c.inner.read(Freeze(whole), into)
 	}
-	whole, err := c.compressor.Decompress(bytes[n:], int(size))
-	if err != nil {
-		return v, fmt.Errorf("decompress: %w", err)
-	}
-	return c.inner.Decode(Freeze(whole))
 }

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"reflect"
+	"unsafe"
 
 	"github.com/cachegen/cachegen/runtime/internal/shape"
 )
@@ -18,62 +19,54 @@ const (
 	customPresent = "+"
 )
 
-// Custom returns a codec that stores values through c. If T is a pointer,
-// c.Unmarshal is given a new T to fill in; otherwise a *T.
-func Custom[T any](c Marshaler) Codec[T] {
-	t := reflect.TypeFor[T]()
-	custom := &customCodec[T]{marshaler: c, fingerprint: fingerprint(customFormat(c), t)}
-	if t.Kind() == reflect.Pointer {
-		custom.target = t.Elem()
-	}
-	return custom
+// NewCustom returns a Converter that stores values through m. If t is a pointer, m.Unmarshal is given
+// a new one to fill in; otherwise a pointer to a t.
+func NewCustom(t reflect.Type, m Marshaler) *Converter {
+	return newConverter(t, &customForm{m, t}, fingerprint(customFormat(m), t))
 }
 
-type customCodec[T any] struct {
-	marshaler   Marshaler
-	target      reflect.Type // what T points to, if it is a pointer
-	fingerprint uint64
+type customForm struct {
+	marshaler Marshaler
+	typ       reflect.Type
 }
 
-func (c *customCodec[T]) Fingerprint() uint64 { return c.fingerprint }
-
-func (c *customCodec[T]) Append(dst []byte, v T, limit int) (out []byte, err error) {
-	defer finishAppend[T](dst, &out, &err)
+func (c *customForm) write(dst []byte, v unsafe.Pointer, limit int) []byte {
 	var prefix string
 	var data []byte
-	if c.target != nil {
+	var err error
+	value := reflect.NewAt(c.typ, v).Elem()
+	if c.typ.Kind() == reflect.Pointer {
 		prefix = customPresent
 	}
-	if c.target != nil && reflect.ValueOf(v).IsNil() {
+	if prefix != "" && value.IsNil() {
 		prefix = customNil
-	} else if data, err = c.marshaler.Marshal(v); err != nil {
+	} else if data, err = c.marshaler.Marshal(value.Interface()); err != nil {
 		shape.Fail(shape.Conceal(err, "%T.Marshal failed", c.marshaler))
 	}
 	if len(prefix)+len(data) > limit {
 		shape.Fail(tooLarge(limit))
 	}
-	return append(append(dst, prefix...), data...), nil
+	return append(append(dst, prefix...), data...)
 }
 
-func (c *customCodec[T]) Decode(data string) (v T, err error) {
-	defer finishDecode(&v, &err)
+func (c *customForm) read(data string, into unsafe.Pointer) {
+	value := reflect.NewAt(c.typ, into).Elem()
 	switch {
-	case c.target == nil:
-		p := new(T)
-		c.unmarshal(data, p)
-		v = *p
+	case c.typ.Kind() != reflect.Pointer:
+		fresh := reflect.New(c.typ) // the user's codec may keep it
+		c.unmarshal(data, fresh.Interface())
+		value.Set(fresh.Elem())
 	case data == customNil:
 	case data != "" && data[:1] == customPresent:
-		v = reflect.New(c.target).Convert(reflect.TypeFor[T]()).Interface().(T)
-		c.unmarshal(data[1:], v)
+		value.Set(reflect.New(c.typ.Elem()).Convert(c.typ))
+		c.unmarshal(data[1:], value.Interface())
 	default:
 		shape.Fail(errMalformed)
 	}
-	return v, nil
 }
 
 // unmarshal copies data, which the user's codec may keep or change.
-func (c *customCodec[T]) unmarshal(data string, into any) {
+func (c *customForm) unmarshal(data string, into any) {
 	if err := c.marshaler.Unmarshal([]byte(data), into); err != nil {
 		shape.Fail(shape.Conceal(err, "%T.Unmarshal failed", c.marshaler))
 	}

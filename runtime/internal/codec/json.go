@@ -18,10 +18,9 @@ import (
 
 var errJSONCycle = errors.New("the value has a cycle, which JSON cannot hold; use the default codec")
 
-// JSON returns a codec that writes one printable line, or an error
+// NewJSON returns a Converter that writes one printable line, or an error
 // with the path to a field that JSON would not bring back whole.
-func JSON[T any]() (Codec[T], error) {
-	t := reflect.TypeFor[T]()
+func NewJSON(t reflect.Type) (*Converter, error) {
 	if err := (jsonChecker{}).check(t, rootName(t)); err != nil {
 		return nil, err
 	}
@@ -29,73 +28,68 @@ func JSON[T any]() (Codec[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	copier := newBinary[T](p)
-	copier.noCycles = errJSONCycle
-	return &jsonCodec[T]{copier: copier, fingerprint: fingerprint(jsonFormat, t)}, nil
+	copier := newConverter(t, &binaryForm{plan: p, noCycles: errJSONCycle}, 0)
+	return newConverter(t, &jsonForm{t, copier}, fingerprint(jsonFormat, t)), nil
 }
 
-type jsonCodec[T any] struct {
-	copier      Codec[T]
-	fingerprint uint64
+type jsonForm struct {
+	typ    reflect.Type
+	copier *Converter
 }
 
-func (c *jsonCodec[T]) Fingerprint() uint64 { return c.fingerprint }
-
-func (c *jsonCodec[T]) Append(dst []byte, v T, limit int) (out []byte, err error) {
-	defer finishAppend[T](dst, &out, &err)
+func (c *jsonForm) write(dst []byte, v unsafe.Pointer, limit int) []byte {
 	stored := c.storedPart(v, limit)
 
 	var buf bytes.Buffer
 	enc := json.NewEncoder(&buf)
 	enc.SetEscapeHTML(false)
-	if err := enc.Encode(stored); err != nil {
+	if err := enc.Encode(stored.Interface()); err != nil {
 		shape.Fail(shape.Conceal(err, "JSON cannot write the value (%T)", err))
 	}
-	out = appendPrintable(dst, bytes.TrimSuffix(buf.Bytes(), []byte("\n")))
+	out := appendPrintable(dst, bytes.TrimSuffix(buf.Bytes(), []byte("\n")))
 	if len(out)-len(dst) > limit {
 		shape.Fail(tooLarge(limit))
 	}
 
 	// Reading the value back finds every loss, also those of users' marshalers.
-	t, back := reflect.TypeFor[T](), unmarshalJSON[T](out[len(dst):])
-	if path, differs := difference(t, unsafe.Pointer(stored), unsafe.Pointer(back)); differs {
+	t, back := c.typ, c.unmarshal(out[len(dst):])
+	if path, differs := difference(t, stored.UnsafePointer(), back); differs {
 		shape.Fail(fmt.Errorf("%s%s would not come back from JSON as it is; use the default codec", rootName(t), path))
 	}
-	return out, nil
+	return out
 }
 
 // storedPart copies v without its cache:"-" fields. It also stops at a cycle or
 // a vast value, which encoding/json would write in full before we could measure it.
-func (c *jsonCodec[T]) storedPart(v T, limit int) *T {
+func (c *jsonForm) storedPart(v unsafe.Pointer, limit int) (pointer reflect.Value) {
 	// The copy's bytes can outnumber JSON's: a zero float takes 8, and an omitted field takes some.
 	const factor, slack = 8, 4096
-	data, err := c.copier.Append(nil, v, min(limit, (math.MaxInt-slack)/factor)*factor+slack)
+	data, err := c.copier.Append(nil, reflect.NewAt(c.typ, v).Interface(), min(limit, (math.MaxInt-slack)/factor)*factor+slack)
 	if errors.Is(err, ErrTooLarge) {
 		shape.Fail(tooLarge(limit))
 	}
-	if err == nil {
-		v, err = c.copier.Decode(Freeze(data))
+	if pointer = reflect.New(c.typ); err == nil {
+		err = c.copier.DecodeInto(Freeze(data), pointer.Interface())
 	}
 	if err != nil {
 		shape.Fail(errors.Unwrap(err))
 	}
-	return &v
+	return pointer
 }
 
-func (c *jsonCodec[T]) Decode(data string) (v T, err error) {
-	defer finishDecode(&v, &err)
+func (c *jsonForm) read(data string, into unsafe.Pointer) {
 	if strings.TrimSpace(data) != data {
 		shape.Fail(errTrailing)
 	}
-	return *unmarshalJSON[T]([]byte(data)), nil
+	assign(c.typ, into, c.unmarshal([]byte(data)))
 }
 
-func unmarshalJSON[T any](data []byte) *T {
-	v := new(T)
-	if err := json.Unmarshal(data, v); err != nil {
+func (c *jsonForm) unmarshal(data []byte) unsafe.Pointer {
+	v := reflect.New(c.typ)
+	if err := json.Unmarshal(data, v.Interface()); err != nil {
 		shape.Fail(shape.Conceal(err, "JSON cannot read the value (%T)", err))
 	}
-	return v
+	return v.UnsafePointer()
 }
 
 // appendPrintable escapes what encoding/json leaves raw, such as DEL. In compact JSON that can only be in a string.
