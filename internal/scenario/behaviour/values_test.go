@@ -85,9 +85,10 @@ func TestAHitEqualsAMiss(t *testing.T) {
 
 func TestWhatCannotComeBackIsReturnedUncached(t *testing.T) {
 	eachTier(t, func(w *world, n *node) {
-		cycle := &Awkward{}
-		cycle.Next = cycle
-		roundTrip(n, Values.Awkward, "cycle", cycle, 2)
+		ring, table := &Awkward{}, map[string]any{}
+		ring.Next, table["self"] = ring, table
+		roundTrip(n, Values.Awkward, "ring", ring, 1)
+		roundTrip(n, Values.Awkward, "a map in itself", &Awkward{Extra: table}, 2)
 		roundTrip[any](n, Values.Anything, "unregistered", map[string]any{secret: Filter{}}, 2)
 		for _, name := range []string{"unwritable", "explosive", "unreadable"} {
 			roundTrip(n, Values.Custom, name, row(1, name), 2)
