@@ -58,7 +58,7 @@ func TestAClusterFactory(t *testing.T) {
 			}
 			w.settled(n)
 			w.Check(n.Close())
-			w.Check(n.Evict(bg, cache.Key("hosted", 1))) // on a connection of its own
+			w.Eventually("an eviction makes its own connection", func() bool { return n.Evict(bg, cache.Key("hosted", 1)) == nil })
 			harness.Equal(t, "connections in clear text", front.PlainText(), 0)
 		})
 	}

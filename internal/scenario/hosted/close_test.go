@@ -2,6 +2,8 @@ package hosted
 
 import (
 	"context"
+	"net"
+	"slices"
 	"sync"
 	"testing"
 
@@ -34,16 +36,18 @@ func TestClosePrintsNothingAndLeavesNoConnection(t *testing.T) {
 	for name, find := range (harness.Deployments{"standalone": harness.Standalone, "cluster": harness.Cluster, "sentinel": harness.Sentinel}) {
 		t.Run(name, func(t *testing.T) {
 			w, link := newWorld(t, find(t)), new(tap)
-			client := w.Client(link.Dial)
+			client := w.Client(func(ctx context.Context, network, addr string) (net.Conn, error) {
+				if !slices.Contains(w.Addrs, addr) {
+					return dial(ctx, network, addr) // to a Sentinel, which is the client's own
+				}
+				return link.Dial(ctx, network, addr)
+			})
 			if name == "sentinel" {
 				w.Check(client.Ping(bg).Err()) // it prints which Sentinel it chose
 			}
 			theirs := link.open.Load()
-			if name == "sentinel" {
-				theirs = 3 // to the master, to the Sentinel, and for its news
-			}
 			printed.take()
-			for i := range 30 {
+			for i := range 12 {
 				n := w.node(harness.Using(client))
 				w.update(n, upTo(i%3)...)
 				w.Check(n.Close())

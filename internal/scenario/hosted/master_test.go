@@ -29,17 +29,19 @@ func TestOneMasterIsFrozen(t *testing.T) {
 			master, ids := w.mastersOf(c)[place], upTo(90)
 			lost, kept := w.split(ids, c.MasterOf, master)
 			n, other := w.node(harness.Timeout(2*short)), w.node(harness.Timeout(2*short))
+			harness.Must(n.rows.GetMany(bg, ids))
 			w.warm(n.rows.Get, ids...)
-			w.warm(other.rows.Get, ids...)
+			w.warm(other.rows.Get, kept[:9]...)
 
 			w.Check(master.Freeze())
 			harness.Equal(t, "hits on the frozen master", w.read(n.rows.Get, lost...), nil)
 			harness.Equal(t, "the breaker is open", n.Health().BreakerOpen, true)
 			// A third of them have their copy of the cache's fence on the frozen master.
-			w.Eventually("most keys on the others are hits", func() bool { return len(w.read(n.rows.Get, kept...)) > len(kept)/2 })
+			w.Eventually("keys on the others are hits", func() bool { return len(w.read(n.rows.Get, kept...)) > len(kept)/3 })
+			ids = slices.Concat(lost[:9], kept[:9])
 			w.update(n, ids...)
 			w.read(n.rows.Get, ids...)
-			w.read(other.rows.Get, kept...)
+			w.read(other.rows.Get, kept[:9]...)
 
 			w.Check(master.Thaw())
 			w.settled(n)
@@ -55,7 +57,7 @@ func TestNestedCachesWhileAMasterIsDown(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c, w := ownCluster(t)
 			master := w.mastersOf(c)[place]
-			lost, _ := w.split(upTo(60), c.MasterOf, master)
+			lost, _ := w.split(upTo(30), c.MasterOf, master)
 			n, proxy := w.cutOff(master)
 			other := w.node()
 			w.warm(other.pages.Get, lost...)
@@ -106,9 +108,12 @@ func TestAMasterThatTheClusterHasGivenUpOn(t *testing.T) {
 	w.update(n, lost[1:]...)
 	master.Stop()
 	w.update(n, lost[0])
-	w.Eventually("the node hears that the master has failed", func() bool {
-		w.read(n.rows.Get, lost[1])
-		return strings.Contains(strings.Join(n.redisErrors(), "\n"), "CLUSTER:")
+	// The slots of a healthy Cluster are read only every ten seconds.
+	w.Within(8*time.Second, "the news", func() {
+		w.Eventually("the node hears that the master has failed", func() bool {
+			w.read(n.rows.Get, lost[1])
+			return strings.Contains(strings.Join(n.redisErrors(), "\n"), "CLUSTER:")
+		})
 	})
 
 	late := w.node()

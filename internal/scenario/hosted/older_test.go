@@ -61,7 +61,7 @@ func TestAMasterComesBackWithOlderData(t *testing.T) {
 	} {
 		t.Run("written by "+name, func(t *testing.T) {
 			c, w := ownCluster(t)
-			reader, ids := w.node(), upTo(30)
+			reader, ids := w.node(), w.threeOnEach(c.MasterOf)
 			for i, master := range w.mastersOf(c) {
 				w.warm(reader.rows.Get, ids...)
 				snapshot := harness.Must(master.Snapshot())
@@ -113,7 +113,7 @@ func TestAShardComesBackWithOlderData(t *testing.T) {
 	t.Parallel()
 	shards := redistest.StartShards(t)
 	w := newWorld(t, harness.OnShards(shards))
-	n, ids := w.node(), upTo(30)
+	n, ids := w.node(), w.threeOnEach(shards.ServerOf)
 	for _, shard := range shards.Servers {
 		w.warm(n.rows.Get, ids...)
 		snapshot := harness.Must(shard.Snapshot())
@@ -140,7 +140,7 @@ func TestLosingEverythingIsNoAlarm(t *testing.T) {
 	for name, place := range logAndAnother {
 		t.Run(name, func(t *testing.T) {
 			c, w := ownCluster(t)
-			master, ids := w.mastersOf(c)[place], upTo(30)
+			master, ids := w.mastersOf(c)[place], w.threeOnEach(c.MasterOf)
 			n, writer := w.node(), w.node()
 			w.update(writer, ids...)
 			w.heard(n)

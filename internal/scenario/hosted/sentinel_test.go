@@ -3,6 +3,7 @@ package hosted
 import (
 	"context"
 	"net"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -44,15 +45,12 @@ func TestTheSentinelInUseIsFrozenForGood(t *testing.T) {
 	first := redistest.StartProxy(t, s.Sentinels[0].Addr)
 	var frozen atomic.Bool
 	options := s.Options(func(ctx context.Context, network, addr string) (net.Conn, error) {
-		switch isFirst := addr == s.Sentinels[0].Addr; {
-		case isFirst && !frozen.Load():
-			return first.Dial(ctx, network, addr)
-		case isFirst, !frozen.Load() && (addr == s.Sentinels[1].Addr || addr == s.Sentinels[2].Addr):
-			return nil, net.ErrClosed
+		if !frozen.Load() && (addr == s.Sentinels[1].Addr || addr == s.Sentinels[2].Addr) {
+			return nil, net.ErrClosed // so that it takes the first
 		}
-		return dial(ctx, network, addr)
+		return first.Dial(ctx, network, addr)
 	})
-	options.ReadTimeout, options.MaxRetries, options.DialerRetries, options.PoolSize = 11*time.Second, -1, 1, 1
+	options.ReadTimeout, options.MaxRetries, options.DialerRetries = 11*time.Second, -1, 1
 	n := w.node(harness.Timeout(short), w.using(redis.NewFailoverClient(options)))
 	w.warm(n.rows.Get, 1)
 
@@ -60,6 +58,11 @@ func TestTheSentinelInUseIsFrozenForGood(t *testing.T) {
 	first.Freeze()
 	w.Check(s.KillMaster())
 	w.update(n, 1)
+	w.Eventually("go-redis gives up on the Sentinel", func() bool {
+		return slices.Contains(printed.take(), "sentinel: GetMasterAddrByName name=%q failed: %s")
+	})
+	first.Refuse(true) // spares the test two more timeouts
+	first.Cut()
 	w.settled(n)
 	w.warm(n.rows.Get, 1)
 }

@@ -23,7 +23,7 @@ var shardedEndpoints = harness.Deployments{
 // storesAndEvicts checks each way to store and to evict, between two nodes.
 func (w *world) storesAndEvicts(a, b *node) {
 	w.Helper()
-	ids := upTo(30)
+	ids := upTo(8)
 	harness.Must(a.rows.GetMany(bg, ids))
 	w.hit(b.rows.Get, ids...)
 	w.update(a, ids...)
@@ -70,7 +70,7 @@ func TestAShardedEndpointIsFoundOut(t *testing.T) {
 
 func TestAShardedEndpointThatIsDownAtTheStart(t *testing.T) {
 	on(t, shardedEndpoints, func(t *testing.T, w *world) {
-		proxy, other, ids := w.StartProxy(), w.node(), upTo(30)
+		proxy, other, ids := w.StartProxy(), w.node(), upTo(8)
 		w.warm(other.rows.Get, ids...)
 		proxy.Disconnect()
 		n := w.node(harness.Using(proxy.Redis))

@@ -169,6 +169,15 @@ func (w *world) split(ids []int, serverOf func(string) *redistest.Server, server
 	return there, slices.DeleteFunc(slices.Clone(ids), isThere)
 }
 
+// threeOnEach returns three rows of each master.
+func (w *world) threeOnEach(serverOf func(string) *redistest.Server) (ids []int) {
+	for _, master := range w.Masters {
+		there, _ := w.split(upTo(100), serverOf, master)
+		ids = append(ids, there[:3]...)
+	}
+	return ids
+}
+
 // mastersOf returns the master that has the log, and then the others.
 func (w *world) mastersOf(c *redistest.Cluster) []*redistest.Server {
 	at := slices.Index(c.Masters, c.MasterOf(w.LogKey()))

@@ -112,6 +112,7 @@ func (m *master) openBreaker(cause *failure) bool {
 	m.down.Store(&failure{cause.text, spared})
 	m.failAll()
 	m.wakeWatcher()
+	Signal(m.client.remap) // a Cluster may promote its replica
 	return true
 }
 
