@@ -36,7 +36,7 @@ func TestAClusterFactory(t *testing.T) {
 				behind = append(behind, proxies[addr].Addr)
 			}
 			front := redistest.StartTLSFront(t, behind...)
-			n := w.node(harness.Timeout(short), w.using(redis.NewClusterClient(&redis.ClusterOptions{
+			client := w.using(redis.NewClusterClient(&redis.ClusterOptions{
 				Addrs: w.Addrs,
 				NewClient: func(o *redis.Options) *redis.Client {
 					return factory(o, &redis.Options{
@@ -44,7 +44,8 @@ func TestAClusterFactory(t *testing.T) {
 						Username: w.Prefix, Password: "password-of-" + w.Prefix, ReadTimeout: time.Hour, MaxRetries: 100,
 					})
 				},
-			})))
+			}))
+			n := w.node(client, harness.Timeout(short))
 			w.warm(n.rows.Get, upTo(9)...)
 			for _, master := range w.Masters {
 				w.Check(master.Client().Do(bg, "client", "kill", "user", w.Prefix).Err())
@@ -57,8 +58,9 @@ func TestAClusterFactory(t *testing.T) {
 				proxy.Thaw()
 			}
 			w.settled(n)
-			w.Check(n.Close())
-			w.Eventually("an eviction makes its own connection", func() bool { return n.Evict(bg, cache.Key("hosted", 1)) == nil })
+			closed := w.node(client)
+			w.Check(closed.Close())
+			w.Check(closed.Evict(bg, cache.Key("hosted", 1))) // on a connection of its own
 			harness.Equal(t, "connections in clear text", front.PlainText(), 0)
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -149,6 +150,29 @@ func TestABrokenConnectionSparesOneThatWasUsedSince(t *testing.T) {
 	full.Store(true)
 	close(broken)
 	w.Check(harness.Receive(t, "the eviction returns", evicted))
+}
+
+// A process that is kept from running finds its deadline past before it has sent anything.
+func TestACallThatWasNeverSentOpensNoBreaker(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, harness.Standalone(t))
+	proxy := w.StartProxy()
+	var armed atomic.Bool
+	link := &tap{via: proxy.Dial, writing: func(p []byte) error {
+		if !bytes.Contains(p, []byte(w.rowKey(1))) || !armed.Swap(false) {
+			return nil
+		}
+		proxy.FreezeReplies() // nor has it heard anything
+		time.Sleep(2*short + short/5)
+		return &net.OpError{Op: "write", Err: os.ErrDeadlineExceeded}
+	}}
+	n := w.node(harness.Timeout(4*short), harness.Using(w.Client(link.Dial)))
+	w.warm(n.rows.Get, 1)
+	opens := n.Health().BreakerOpens
+	armed.Store(true)
+	harness.Equal(t, "hits", w.read(n.rows.Get, 1), nil)
+	proxy.Thaw()
+	harness.Equal(t, "times that the breaker opened", n.Health().BreakerOpens, opens)
 }
 
 // TLS says goodbye as it closes, which takes seconds if the server reads nothing.

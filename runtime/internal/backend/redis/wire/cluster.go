@@ -2,6 +2,7 @@ package wire
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"time"
 
@@ -27,7 +28,7 @@ func (c *Client) masterOf(ctx context.Context, key string) (*master, error) {
 			return nil, err
 		}
 	}
-	node, err := c.cluster.MasterForKey(c.life, key)
+	node, err := c.nodeOf(key, c.uncovered.Load())
 	if err != nil {
 		Signal(c.remap)
 		return nil, &failure{c.failure("cluster", err).text, spared} // a slot with no master
@@ -38,6 +39,19 @@ func (c *Client) masterOf(ctx context.Context, key string) (*master, error) {
 		Signal(c.remap)
 	}
 	return m, nil
+}
+
+// nodeOf returns the node that has key. Redis 8 lists no slots for a master that has failed, and for
+// such a slot go-redis names some master at random. So if wary is true, it is asked several times.
+func (c *Client) nodeOf(key string, wary bool) (*redis.Client, error) {
+	const repeats = 20
+	node, err := c.cluster.MasterForKey(c.life, key)
+	for i := 0; wary && err == nil && i < repeats; i++ {
+		if again, _ := c.cluster.MasterForKey(c.life, key); again != node {
+			return nil, errors.New("a slot has no master")
+		}
+	}
+	return node, err
 }
 
 // masterAt returns the master of a node. The caller starts the watcher of one that was added.
@@ -134,7 +148,7 @@ func (c *Client) survey() {
 	for sample := range samples {
 		// The first sample that falls to a master names its marker, so all processes agree on that.
 		tag := strconv.Itoa(sample)
-		if node, err := c.cluster.MasterForKey(c.life, tag); err != nil {
+		if node, err := c.nodeOf(tag, true); err != nil {
 			uncovered = err
 		} else if markers[node] == "" {
 			markers[node] = c.config.Space.Marker(tag)

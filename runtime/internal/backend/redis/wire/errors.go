@@ -30,7 +30,7 @@ const (
 	refused
 	// moved is a key that another master of the Cluster has.
 	moved
-	// slow is a call that ran out of time while its server was seen to work.
+	// slow is a call that ran out of time with no sign that its server has failed.
 	slow
 	// spared is a call that was not made, or was cut off, because the breaker is open.
 	spared
@@ -76,6 +76,10 @@ func (c *Client) failure(command string, err error) *failure {
 	if !answered {
 		if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() || errors.Is(err, context.DeadlineExceeded) {
 			f.cause = silent
+			// The command was too large, or this process was kept from running. A ping will tell.
+			if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "write" {
+				f.cause = slow
+			}
 		}
 		return f
 	}

@@ -155,7 +155,7 @@ func (m *master) afterTrouble(t trip, trouble *failure) {
 		}
 		opens = !cutOff && slices.ContainsFunc(failed, func(r *request) bool { return r.resent })
 		failed = t.lane.putBack(failed)
-	case trouble.cause == silent && (isBulky(failed) || m.heardLately()):
+	case trouble.cause == slow, trouble.cause == silent && (isBulky(failed) || m.heardLately()):
 		err = &failure{trouble.text, slow}
 		m.wakeWatcher()
 	default:
