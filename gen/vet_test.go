@@ -32,6 +32,9 @@ func TestVet(t *testing.T) {
 			s.write(filepath.Join(c.name, name), f.Data)
 		}
 	}
+	// An output that was made with -header is not out of date.
+	licensed := filepath.Join(c.name, "licensed", "repo_cachegen.go")
+	s.write(licensed, append([]byte("// Copyright.\n\n"), s.read(filepath.Join(s.dir, licensed))...))
 	var found []string
 	for line := range strings.Lines(filepath.ToSlash(s.goCommand("vet", "-vettool="+tool, everything))) {
 		if !strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "go vet: ") {

@@ -1,4 +1,5 @@
-// Cachegen writes caching decorators for the Go interfaces that have //cache: directives.
+// Cachegen writes caching decorators for the Go interfaces that have //cache: directives, and
+// caching methods for such structs.
 //
 // Usage:
 //
@@ -12,12 +13,18 @@
 //
 //	func NewCachedUserRepo(next UserRepo, m *cache.Manager, opts ...cache.DecoratorOption) (UserRepo, error)
 //
+// A struct Store gets GetUser for its annotated getUser, and a constructor for a field:
+//
+//	func newStoreCaches(store *Store, m *cache.Manager, opts ...cache.DecoratorOption) (storeCaches, error)
+//
 // The flags are:
 //
 //	-check
 //		Write nothing; show a diff and exit 1 if an output is out of date.
 //	-explain
 //		Write nothing; describe each cache, and what deserves a look.
+//	-header file
+//		Put the file's text, such as a licence, at the top of each output.
 //	-tags list
 //		Build tags, separated by commas.
 //	-version
@@ -48,8 +55,9 @@ import (
 
 const usage = `Usage: cachegen [flags] [packages]
 
-Cachegen writes a caching decorator for each interface that has //cache: directives.
-For repo.go it writes repo_cachegen.go. The default package is ".".
+Cachegen writes a caching decorator for each interface that has //cache: directives,
+and caching methods for each such struct. For repo.go it writes repo_cachegen.go.
+The default package is ".".
 
 Flags:
 `
@@ -82,6 +90,7 @@ func run(ctx context.Context, dir string, args []string, stdout, stderr io.Write
 	flags.SetOutput(stderr)
 	flags.BoolVar(&c.check, "check", false, "write nothing; show a diff and exit 1 if an output is out of date")
 	flags.BoolVar(&c.explain, "explain", false, "write nothing; describe each cache, and what deserves a look")
+	headerFile := flags.String("header", "", "put the text of this `file`, such as a licence, at the top of each output")
 	tags := flags.String("tags", "", "a comma-separated `list` of build tags")
 	showVersion := flags.Bool("version", false, "print the version")
 	flags.Usage = func() {
@@ -105,7 +114,15 @@ func run(ctx context.Context, dir string, args []string, stdout, stderr io.Write
 	if len(patterns) == 0 {
 		patterns = []string{"."}
 	}
+	header, err := c.readHeader(*headerFile)
+	if err != nil {
+		fmt.Fprintln(stderr, "cachegen: -header:", err)
+		return exitUsage
+	}
 	packages, err := gen.Generate(ctx, gen.Config{Dir: dir, Tags: *tags}, patterns...)
+	if err == nil {
+		err = addHeader(packages, header)
+	}
 	if err != nil {
 		fmt.Fprintln(stderr, "cachegen:", err)
 		return exitFault
@@ -115,7 +132,7 @@ func run(ctx context.Context, dir string, args []string, stdout, stderr io.Write
 	for _, pkg := range packages {
 		if !c.handle(pkg) {
 			code = exitFault
-		} else if !wildcard && !slices.ContainsFunc(pkg.Files, func(f gen.File) bool { return f.New != nil }) {
+		} else if !wildcard && pkg.Explanation == "" && !slices.ContainsFunc(pkg.Files, func(f gen.File) bool { return f.New != nil }) {
 			c.reportNoDirectives(pkg)
 		}
 	}
@@ -165,7 +182,7 @@ func (c *command) handle(pkg gen.Package) bool {
 func (c *command) reportNoDirectives(pkg gen.Package) {
 	fmt.Fprintf(c.stderr, "cachegen: no //cache: directives in %s\n", pkg.Path)
 	for _, path := range pkg.Excluded {
-		fmt.Fprintf(c.stderr, "cachegen: build constraints leave out %s; pass -tags, or set GOOS and GOARCH\n", c.relative(path))
+		fmt.Fprintf(c.stderr, "cachegen: build constraints leave out %s; pass -tags, or set GOOS and GOARCH for an installed cachegen\n", c.relative(path))
 	}
 }
 

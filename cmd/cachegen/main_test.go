@@ -305,3 +305,39 @@ func TestSameBytesEverywhere(t *testing.T) {
 	t.Setenv("GOFLAGS", "-trimpath")
 	same(second, "with -trimpath")
 }
+
+func TestImportThatIsNotVendoredYet(t *testing.T) {
+	p := newProject(t, files{
+		"go.mod":           goMod + "require example.com/dep v0.0.0\nreplace example.com/dep => ./dep\n",
+		"dep/go.mod":       "module example.com/dep\ngo 1.26\n",
+		"dep/dep.go":       "package dep\n\ntype ID int\n",
+		"dep/errs/errs.go": "package errs\n\nimport \"example.com/dep\"\n\nfunc Missing(dep.ID) error { return nil }\n",
+		"repo.go": `package m
+
+import "example.com/dep"
+
+//cache:import "example.com/dep/errs"
+type Repo interface {
+	//cache:cacheable name=users notfound=errs.Missing(id)
+	Get(id dep.ID) (string, error)
+}
+`})
+	t.Setenv("GOFLAGS", "-mod=vendor")
+	vendor := exec.CommandContext(t.Context(), "go", "mod", "vendor")
+	vendor.Dir = p.dir
+	p.must(vendor.Run())
+	p.run(exitOK)
+	p.wantIn(p.files()[output], `"example.com/dep/errs"`)
+}
+
+// The struct's file has no directive, and yet its output is no orphan.
+func TestOutputOfAnotherBuildsStructIsKept(t *testing.T) {
+	p := newProject(t, files{
+		"doc.go":   "package m\n",
+		"store.go": "//go:build extra\n\npackage m\n\ntype Store struct{ caches storeCaches }\n",
+		"get.go":   "//go:build extra\n\npackage m\n\n//cache:cacheable name=n\nfunc (s *Store) get() int { return 0 }\n",
+	})
+	p.run(exitOK, "-tags", "extra")
+	p.wantIn(p.files()["store_cachegen.go"], "func (s *Store) Get()")
+	p.runUnchanged(exitOK)
+}

@@ -3,7 +3,9 @@
 //   - the generator's faults and warnings;
 //   - an output that is missing or out of date;
 //   - a cache.WithTx whose func is not called on every path;
-//   - an implementation that calls its own writer from a method that lacks that writer's evictions.
+//   - an implementation that calls its own writer from a method that lacks that writer's evictions;
+//   - a direct call of a struct's annotated writer, in place of the generated method;
+//   - an implementation in another package that asserts the type of its context.
 //
 // For a package with directives it runs the generator, which needs the go command on the PATH.
 package analyzer
@@ -25,10 +27,10 @@ var Analyzer = &analysis.Analyzer{
 	Doc: `check //cache: directives, their output, and code that loses their evictions
 
 It reports the generator's faults and warnings, an output that is out of date, a cache.WithTx
-whose func is not called on every path, and an implementation that calls its own writer from a
-method that lacks that writer's evictions.`,
+whose func is not called on every path, a call of a writer that skips its evictions, and a source
+that asserts the type of its context.`,
 	Requires:  []*analysis.Analyzer{ctrlflow.Analyzer},
-	FactTypes: []analysis.Fact{new(evictions)},
+	FactTypes: []analysis.Fact{new(evictions), new(wrapper)},
 	Run:       run,
 }
 
@@ -36,17 +38,19 @@ func run(pass *analysis.Pass) (any, error) {
 	directives := map[*ast.File]*directive.File{}
 	for _, file := range pass.Files {
 		// Drivers also run this on every dependency, for its facts.
-		if slices.ContainsFunc(file.Comments, mentionsCache) {
+		if slices.ContainsFunc(file.Comments, mentionsCache) && !isOutput(file) {
 			directives[file] = directive.Scan(file)
 		}
 	}
 	exportEvictions(pass, directives)
+	exportWrappers(pass, directives)
 	if pass.Module != nil && pass.Module.Version != "" {
 		return nil, nil // a dependency, whose diagnostics nobody sees
 	}
 	checkGenerated(pass, directives)
 	checkTransactions(pass)
 	checkSelfCalls(pass)
+	checkDirectCalls(pass, directives)
 	return nil, nil
 }
 

@@ -22,6 +22,8 @@ type evictions struct {
 	Tagged map[string][]string
 	// Allowed lists the methods that allow the warning self-call.
 	Allowed []string
+	// NewContext lists the methods whose source may get a derived context, less those that allow context-type.
+	NewContext []string
 }
 
 func (*evictions) AFact() {}
@@ -42,6 +44,7 @@ func (e *evictions) add(other *evictions) {
 		e.Tagged[tag] = append(e.Tagged[tag], caches...)
 	}
 	e.Allowed = append(e.Allowed, other.Allowed...)
+	e.NewContext = append(e.NewContext, other.NewContext...)
 }
 
 // lacks returns a target of the writer that the caller does not evict, or "". Keys are not compared.
@@ -114,6 +117,9 @@ func declaredEvictions(decl *directive.Type, defaults *directive.Directive) *evi
 	for _, m := range decl.Methods {
 		if slices.Contains(m.Allowed, diag.SelfCall) {
 			e.Allowed = append(e.Allowed, m.Name())
+		}
+		if m.Acts() && !slices.Contains(m.Allowed, diag.ContextType) {
+			e.NewContext = append(e.NewContext, m.Name())
 		}
 		for _, d := range m.Writes {
 			target := cacheOf(d)

@@ -6,6 +6,7 @@ import (
 	"go/ast"
 	"go/build"
 	"go/build/constraint"
+	"go/parser"
 	"go/token"
 	"path/filepath"
 	"slices"
@@ -58,14 +59,25 @@ func checkGenerated(pass *analysis.Pass, directives map[*ast.File]*directive.Fil
 		g.report(d, config.Dir)
 	}
 	for _, output := range packages[0].Files {
-		if output.Changed() {
+		if output.Changed() && (output.New == nil || essence(output.Old) != essence(output.New)) {
 			g.reportStale(output, directives)
 		}
 	}
 }
 
+// essence returns an output without the text that -header put above it, which we are not told.
+func essence(output []byte) string {
+	file, err := parser.ParseFile(token.NewFileSet(), "", output, parser.PackageClauseOnly|parser.ParseComments)
+	if err != nil || !file.Package.IsValid() {
+		return ""
+	}
+	return fmt.Sprintln((&load.File{Syntax: file}).Constraint(), string(output[file.Package-file.FileStart:]))
+}
+
 func isOutput(file *ast.File) bool {
-	return len(file.Comments) > 0 && file.Comments[0].List[0].Text == load.Header
+	return slices.ContainsFunc(file.Comments, func(group *ast.CommentGroup) bool {
+		return group.Pos() < file.Package && group.List[0].Text == load.Header
+	})
 }
 
 // isFromCgo reports whether the compiler got this file in place of one that imports "C".
@@ -104,12 +116,15 @@ func (g *generation) reportStale(output gen.File, directives map[*ast.File]*dire
 		return
 	}
 	for path, file := range g.files {
-		if (&load.File{Path: path}).OutputPath() != output.Path || directives[file] == nil {
+		if (&load.File{Path: path}).OutputPath() != output.Path {
 			continue
 		}
 		pos, state := file.Package, "out of date"
-		if i := slices.IndexFunc(directives[file].Types, func(t *directive.Type) bool { return t.Annotated }); i >= 0 {
-			pos = directives[file].Types[i].Spec.Pos()
+		if found := directives[file]; found != nil {
+			decls := slices.Concat(found.Types, found.Structs)
+			if i := slices.IndexFunc(decls, func(t *directive.Type) bool { return t.Annotated }); i >= 0 {
+				pos = decls[i].Spec.Pos()
+			}
 		}
 		if output.Old == nil {
 			state = "missing"

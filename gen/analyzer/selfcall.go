@@ -10,6 +10,7 @@ import (
 	"golang.org/x/tools/go/analysis"
 
 	"github.com/cachegen/cachegen/gen/internal/diag"
+	"github.com/cachegen/cachegen/gen/internal/model"
 )
 
 // implementation is a type of this package that a decorator may wrap.
@@ -20,30 +21,33 @@ type implementation struct {
 	// has one of them for each of their methods.
 	evicts     *evictions
 	declaredBy map[string]string
-	bodies     map[*types.Func]*ast.BlockStmt
+	bodies     map[*types.Func]*ast.FuncDecl
+	// checked has the package's methods whose context has been looked at.
+	checked map[*types.Func]bool
 }
 
 // checkSelfCalls reports a call that skips the decorator, and with it an eviction.
 func checkSelfCalls(pass *analysis.Pass) {
-	facts := pass.AllObjectFacts()
+	facts := slices.DeleteFunc(pass.AllObjectFacts(), func(f analysis.ObjectFact) bool { _, ok := f.Fact.(*evictions); return !ok })
 	if len(facts) == 0 {
 		return
 	}
 	slices.SortFunc(facts, func(a, b analysis.ObjectFact) int { return cmp.Compare(a.Object.String(), b.Object.String()) })
-	bodies := map[*types.Func]*ast.BlockStmt{}
+	bodies := map[*types.Func]*ast.FuncDecl{}
 	for _, file := range pass.Files {
 		for _, decl := range file.Decls {
 			if decl, ok := decl.(*ast.FuncDecl); ok && decl.Body != nil && !isOutput(file) {
-				bodies[pass.TypesInfo.Defs[decl.Name].(*types.Func)] = decl.Body
+				bodies[pass.TypesInfo.Defs[decl.Name].(*types.Func)] = decl
 			}
 		}
 	}
+	checked := map[*types.Func]bool{}
 	for _, name := range pass.Pkg.Scope().Names() {
 		typ, ok := pass.Pkg.Scope().Lookup(name).(*types.TypeName)
 		if !ok || typ.IsAlias() || types.IsInterface(typ.Type()) {
 			continue
 		}
-		impl := &implementation{pass: pass, typ: typ, evicts: newEvictions(), declaredBy: map[string]string{}, bodies: bodies}
+		impl := &implementation{pass: pass, typ: typ, evicts: newEvictions(), declaredBy: map[string]string{}, bodies: bodies, checked: checked}
 		for _, fact := range facts {
 			impl.adopt(fact.Object, fact.Fact.(*evictions))
 		}
@@ -68,6 +72,28 @@ func (impl *implementation) adopt(iface types.Object, evicts *evictions) {
 	impl.evicts.add(evicts)
 	for method := range methods.Methods() {
 		impl.declaredBy[method.Name()] = iface.Name()
+		// The generator looks at the interface's own package.
+		if iface.Pkg() != impl.pass.Pkg && slices.Contains(evicts.NewContext, method.Name()) {
+			impl.checkContext(method.Name())
+		}
+	}
+}
+
+// checkContext reports a method that asserts the type of its context.
+func (impl *implementation) checkContext(name string) {
+	obj, _, _ := types.LookupFieldOrMethod(impl.typ.Type(), true, impl.pass.Pkg, name)
+	fn, ok := obj.(*types.Func)
+	if !ok || impl.bodies[fn] == nil || impl.checked[fn] {
+		return
+	}
+	impl.checked[fn] = true
+	param := slices.IndexFunc(slices.Collect(fn.Signature().Params().Variables()), func(v *types.Var) bool { return v.Type().String() == "context.Context" })
+	if param < 0 {
+		return
+	}
+	if node := model.ContextAssertion(impl.pass.Files, impl.bodies[fn], param); node != nil {
+		impl.pass.Report(analysis.Diagnostic{Pos: node.Pos(), End: node.End(), Category: string(diag.ContextType), Message: fmt.Sprintf(
+			"%s.%s: %s [%s]", impl.declaredBy[name], name, model.ContextAdvice, diag.ContextType)})
 	}
 }
 
@@ -83,7 +109,7 @@ func (impl *implementation) follow(caller, fn *types.Func, seen map[*types.Func]
 		return
 	}
 	info := impl.pass.TypesInfo
-	ast.Inspect(body, func(node ast.Node) bool {
+	ast.Inspect(body.Body, func(node ast.Node) bool {
 		switch node := node.(type) {
 		case *ast.SelectorExpr:
 			name := node.Sel.Name

@@ -22,7 +22,7 @@ type param struct {
 }
 
 // params splits the arguments. Generated code passes one parameter as it is, and several as the
-// fields of a struct with no name, after which a batch has its element.
+// fields of a struct with no name, after which come a struct's receiver and a batch's element.
 func (p *probe) params() (params []param) {
 	declared, t := p.cache.Declared(), p.args.Type()
 	names := declared.Params
@@ -30,7 +30,9 @@ func (p *probe) params() (params []param) {
 		return []param{{name: strings.Join(names, ""), v: p.args}}
 	}
 	n := t.NumField()
-	if declared.Batch {
+	if names != nil {
+		n = min(n, len(names))
+	} else if declared.Batch {
 		n--
 	}
 	for i := range n {

@@ -82,6 +82,9 @@ func (b *batch[S, A, E, V, R]) declare(p *Plan) *BatchReader[S, A, V, R] {
 func (b *batch[S, A, E, V, R]) isNull(v V) bool { return b.entries.kindOf(&v) != entry.Value }
 
 func (b *batch[S, A, E, V, R]) newCall(ctx context.Context, src *Source[S], args A) *batchCall[S, A, E, V, R] {
+	if b.read.Receiver != nil {
+		args = b.read.Receiver(args, src.Next)
+	}
 	c := &batchCall[S, A, E, V, R]{batch: b, ctx: ctx, src: src, args: args}
 	c.list, c.it = b.each(&c.args)
 	return c

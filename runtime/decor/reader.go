@@ -16,6 +16,7 @@ type Reader[S, A, V any] struct {
 	single *single
 
 	// These are what a hit or a bypass needs, with their types.
+	receiver         func(A, any) A
 	key              func(context.Context, *Key, A)
 	condition, force func(context.Context, A) bool
 	notFound         func(context.Context, A) error
@@ -27,11 +28,15 @@ func NewReader[S, A, V any](p *Plan, read Read[A, V], load func(ctx context.Cont
 	r := &Reader[S, A, V]{
 		Store: &Store[A, V]{newEntries(p, &read, false)},
 		key:   read.Key, condition: read.Condition, force: read.Force, notFound: read.NotFound, load: load,
+		receiver: read.Receiver,
 	}
 	r.single = newSingle(p, r.entries, r, func(ctx context.Context, src, args, value any) (err error) {
 		*value.(*V), err = load(ctx, src.(*Source[S]), *args.(*A))
 		return err
 	})
+	if f := read.Receiver; f != nil {
+		r.single.receive = func(src, args any) { *args.(*A) = f(*args.(*A), src.(*Source[S]).Next) }
+	}
 	return r
 }
 
@@ -48,6 +53,9 @@ const (
 
 // Get is the method.
 func (r *Reader[S, A, V]) Get(ctx context.Context, src *Source[S], args A) (V, error) {
+	if r.receiver != nil {
+		args = r.receiver(args, src.Next)
+	}
 	s, m := r.single, mode.From(ctx)
 	if !s.cache.Off() && !src.bypasses(m) {
 		k := key.Start(s.cache.Head)

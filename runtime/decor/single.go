@@ -16,10 +16,12 @@ type single struct {
 	*entries
 	// load sets *value. src is a *Source.
 	load func(ctx context.Context, src, args, value any) error
+	// receive is Read.Receiver, for a copy of the arguments. It may be nil.
+	receive func(src, args any)
 }
 
 func newSingle(p *Plan, s *entries, method any, load func(ctx context.Context, src, args, value any) error) *single {
-	r := &single{s, load}
+	r := &single{entries: s, load: load}
 	s.serve(p, method, r.opener)
 	return r
 }
@@ -63,6 +65,9 @@ func (r *single) get(ctx context.Context, src *origin, k *key.Builder, asked ver
 
 func (r *single) opener(src any) opener {
 	return func(ctx context.Context, args any) (engine.Call, []key.Entry, error) {
+		if r.receive != nil {
+			r.receive(src, args)
+		}
 		k := key.Start(r.cache.Head)
 		defer k.Free()
 		if r.key(ctx, (*Key)(k), args); k.Err() != nil {

@@ -81,6 +81,10 @@ type Read[A, V any] struct {
 	// NoError says that the method cannot return an error that its source did not make.
 	NoError bool
 
+	// Receiver is for a struct's method whose expressions use its receiver. It returns args with
+	// Source.Next in a field that follows the parameters, and that no copy of the arguments keeps.
+	Receiver func(args A, store any) A
+
 	// Key calls Scope, if the cache has one, and then Part for each part.
 	Key func(ctx context.Context, k *Key, args A)
 	// Tags calls Tag and then Part for each tag that is made of parameters.

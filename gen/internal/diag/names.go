@@ -23,6 +23,7 @@ var (
 	TimeZone         = named("time-zone")
 	UndecoratedStore = named("undecorated-store")
 	SelfCall         = named("self-call")
+	ContextType      = named("context-type")
 	SharedName       = named("shared-name")
 	PartialKey       = named("partial-key")
 	NoScope          = named("no-scope")

@@ -29,6 +29,7 @@ const (
 	Tx        Verb = "tx"
 	None      Verb = "none"
 	Allow     Verb = "allow"
+	As        Verb = "as"
 )
 
 // Directive is one //cache: comment.
@@ -42,6 +43,8 @@ type Directive struct {
 	Path, Alias string
 	// Allowed is the warning that an allow accepts.
 	Allowed diag.Name
+	// Name is what an as calls the generated method.
+	Name string
 	// Broken says that a fault was reported, so Options may be incomplete.
 	Broken bool
 }
@@ -125,6 +128,8 @@ func Parse(comment string, pos token.Pos) (*Directive, []*diag.Fault) {
 		p.parseImport(d)
 	case verb == Allow:
 		p.parseAllow(d)
+	case verb == As:
+		p.parseAs(d)
 	case optionsOf[verb] == nil:
 		if p.more() {
 			p.errorf(p.at, "%s takes no options; remove this, or start a comment with //", verb)
@@ -227,6 +232,15 @@ func (p *lineParser) parseAllow(d *Directive) {
 		p.errorf(p.at, "allow takes one name; write a line for each warning, and start a reason with //")
 	default:
 		d.Allowed = diag.Name(word)
+	}
+}
+
+func (p *lineParser) parseAs(d *Directive) {
+	p.more()
+	if start, word := p.at, p.word(); !token.IsIdentifier(word) || word == "_" || p.more() {
+		p.errorf(start, "as takes one name, that of the method to generate; write it as in //cache:as GetUser")
+	} else {
+		d.Name = word
 	}
 }
 

@@ -3,6 +3,7 @@ package directive
 import (
 	"go/ast"
 	"go/token"
+	"slices"
 
 	"github.com/cachegen/cachegen/gen/internal/diag"
 )
@@ -15,13 +16,17 @@ type File struct {
 	// Imports has all the imports of the file, those too.
 	Imports []*Directive
 	// Types lists every top-level type that could be an interface, with directives or without.
-	Types  []*Type
+	Types []*Type
+	// Structs lists the top-level structs, without their methods. Receivers has those that this file
+	// declares, under a type that has nothing else. Stores joins the two.
+	Structs, Receivers []*Type
+
 	Faults []*diag.Fault
 	// Found says that the file has a directive, or something meant as one.
 	Found bool
 }
 
-// Type is the declaration of an interface, or of a type that is defined by another.
+// Type is the declaration of an interface, of a struct, or of a type that is defined by another.
 type Type struct {
 	Spec    *ast.TypeSpec
 	Config  *Directive
@@ -31,12 +36,16 @@ type Type struct {
 	// Faults are those of the file that lie in this declaration or its comment.
 	Faults []*diag.Fault
 
-	start token.Pos
+	start, end token.Pos
 }
 
-// Method is a method that an interface declares itself.
+// Method is a method that an interface declares itself, or one of a struct.
 type Method struct {
-	Field      *ast.Field
+	Field *ast.Field
+	// Func and As are nil in an interface.
+	Func *ast.FuncDecl
+	As   *Directive
+
 	Cacheables []*Directive
 	Writes     []*Directive
 	Tx, None   *Directive
@@ -58,11 +67,16 @@ func (m *Method) Contains(pos token.Pos) bool {
 	return start <= pos && pos <= end
 }
 
-func (t *Type) contains(pos token.Pos) bool { return t.start <= pos && pos < t.Spec.End() }
+func (t *Type) contains(pos token.Pos) bool {
+	return t.start <= pos && pos < t.end || slices.ContainsFunc(t.Methods, func(m *Method) bool { return m.Contains(pos) })
+}
+
+// HasDecorator reports whether the type is annotated, and does not say decorator=off.
+func (t *Type) HasDecorator() bool { return t.Annotated && t.Config.Option("decorator") == nil }
 
 // TypeAt returns the type in whose declaration or comment pos lies, or else one with no directives.
 func (f *File) TypeAt(pos token.Pos) *Type {
-	for _, t := range f.Types {
+	for _, t := range slices.Concat(f.Types, f.Structs, f.Receivers) {
 		if t.contains(pos) {
 			return t
 		}
@@ -80,6 +94,8 @@ type place struct {
 	embedded bool
 	// header is above the package clause.
 	header bool
+	// function is above a func that is no method.
+	function *ast.FuncDecl
 }
 
 // Scan finds the directives of a file, and attaches each to what it documents.
@@ -113,12 +129,16 @@ func Scan(syntax *ast.File) *File {
 func (f *File) findTypes(syntax *ast.File) map[*ast.CommentGroup]place {
 	places := map[*ast.CommentGroup]place{}
 	for _, decl := range syntax.Decls {
+		if fn, ok := decl.(*ast.FuncDecl); ok {
+			places[fn.Doc] = f.addFunc(fn)
+		}
 		group, ok := decl.(*ast.GenDecl)
 		if !ok || group.Tok != token.TYPE {
 			continue
 		}
 		for _, spec := range group.Specs {
-			t := &Type{Spec: spec.(*ast.TypeSpec), start: spec.Pos()}
+			t := &Type{Spec: spec.(*ast.TypeSpec), start: spec.Pos(), end: spec.End()}
+			list := &f.Types
 			switch body := ast.Unparen(t.Spec.Type).(type) {
 			case *ast.InterfaceType:
 				for _, field := range body.Methods.List {
@@ -129,6 +149,8 @@ func (f *File) findTypes(syntax *ast.File) map[*ast.CommentGroup]place {
 					}
 					places[field.Doc] = at
 				}
+			case *ast.StructType:
+				list = &f.Structs
 			case *ast.Ident, *ast.SelectorExpr, *ast.IndexExpr, *ast.IndexListExpr:
 			default:
 				continue
@@ -141,7 +163,7 @@ func (f *File) findTypes(syntax *ast.File) map[*ast.CommentGroup]place {
 				t.start = doc.Pos()
 				places[doc] = place{typ: t}
 			}
-			f.Types = append(f.Types, t)
+			*list = append(*list, t)
 		}
 	}
 	return places
@@ -157,7 +179,7 @@ func (f *File) attach(d *Directive, at place) (problem string) {
 		case at.header:
 			return f.attachToPackage(d)
 		case !onType:
-			return verb + " is not in the doc comment of a top-level interface; move it to the line right above the interface's name, or above the package clause"
+			return verb + " is not in the doc comment of a top-level interface or struct; move it to the line right above the type's name, or above the package clause"
 		case d.Verb == Import:
 			f.Imports = append(f.Imports, d)
 			return ""
@@ -167,11 +189,19 @@ func (f *File) attach(d *Directive, at place) (problem string) {
 		at.typ.Config = d
 	case at.embedded:
 		return verb + " is above an embedded interface; repeat the method here and put the directive above it"
+	case at.function != nil:
+		return verb + " is above a func that is no method; " + structForm(at.function)
 	case at.method == nil:
-		return verb + " is not in the doc comment of a top-level interface's method; move it to the line right above the method, with no blank line between"
+		return verb + " is not in the doc comment of a method of a top-level interface or struct; move it to the line right above the method, with no blank line between"
 	case d.Verb == Allow:
 		at.method.Allowed = append(at.method.Allowed, d.Allowed)
 		return ""
+	case d.Verb == As && at.method.Func == nil:
+		return "as names the method that is generated for a struct's, and a decorator has the names of its interface; remove it"
+	case d.Verb == As && at.method.As != nil:
+		return "as is repeated; keep one"
+	case d.Verb == As:
+		at.method.As = d
 	case d.Verb == Tx:
 		at.method.Tx = d
 	case d.Verb == None:
@@ -189,6 +219,8 @@ func (f *File) attachToPackage(d *Directive) (problem string) {
 	switch {
 	case d.Verb == Import:
 		f.Imports, f.PackageImports = append(f.Imports, d), append(f.PackageImports, d)
+	case d.Option("decorator") != nil:
+		return "decorator=off is about one interface; move it to the config of that"
 	case f.Config != nil:
 		return "config is repeated; put all its options on one line"
 	default:
@@ -200,7 +232,7 @@ func (f *File) attachToPackage(d *Directive) (problem string) {
 func (f *File) record(faults []*diag.Fault) {
 	for _, fault := range faults {
 		f.Faults = append(f.Faults, fault)
-		for _, t := range f.Types {
+		for _, t := range slices.Concat(f.Types, f.Structs, f.Receivers) {
 			if t.contains(fault.Pos) {
 				t.Faults = append(t.Faults, fault)
 				fault.Subject = t.Spec.Name.Name

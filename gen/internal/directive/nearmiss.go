@@ -2,7 +2,10 @@ package directive
 
 import (
 	"fmt"
+	"go/ast"
+	"go/parser"
 	"go/token"
+	"go/types"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,13 +27,16 @@ var (
 	verbs = []string{string(Cacheable), string(Put), string(Evict), string(Config), string(Import)}
 	// laterVerbs came after the first release, in which a comment that resembles one was prose.
 	// They are short, common words, so only their exact spelling counts.
-	laterVerbs = []string{string(Tx), string(None), string(Allow)}
+	laterVerbs = []string{string(Tx), string(None), string(Allow), string(As)}
 	// laterRest matches what follows one of them in a directive.
-	laterRest = regexp.MustCompile(`^([\s\pZ]+[a-z-]+)?[\s\pZ]*($|\*/|//)`)
+	laterRest = regexp.MustCompile(`^(?:[\s\pZ]+([\pL\d_-]+))?[\s\pZ]*($|\*/|//)`)
 )
 
 // nearMiss returns what is wrong with a comment that was probably meant as a directive, or "".
 func nearMiss(comment string) string {
+	if isField(comment) {
+		return ""
+	}
 	if m := annotation.FindStringSubmatch(comment); m != nil {
 		return fmt.Sprintf("@%s is Spring's spelling; write %s%s", m[1], prefix, intendedVerb(m[1]))
 	}
@@ -64,7 +70,7 @@ func resembledLaterVerb(comment string) string {
 	if m := lookalike.FindStringSubmatch(comment); m != nil {
 		indent, separator, verb := m[1], m[2], strings.ToLower(m[3])
 		rest := laterRest.FindStringSubmatch(m[4])
-		if slices.Contains(laterVerbs, verb) && rest != nil && (rest[1] == "" || verb == string(Allow)) && (indent == "" || strings.ContainsAny(separator, ":：")) {
+		if slices.Contains(laterVerbs, verb) && rest != nil && takes(Verb(verb), rest[1]) && (indent == "" || strings.ContainsAny(separator, ":：")) {
 			return verb
 		}
 	}
@@ -78,8 +84,37 @@ func resembledLaterVerb(comment string) string {
 	return ""
 }
 
+// takes reports whether a word, which may be empty, is what would follow one of laterVerbs.
+func takes(verb Verb, word string) bool {
+	if verb == As {
+		return token.IsExported(word) // "cache: as needed" is prose
+	}
+	return word == "" || verb == Allow && word == strings.ToLower(word)
+}
+
+// isField reports whether a comment is a field called cache, of a struct or a literal, that was commented out.
+func isField(comment string) bool {
+	rest, ok := strings.CutPrefix(comment, prefix)
+	if !ok || firstWord(rest) != "" {
+		return false
+	}
+	code, _, _ := strings.Cut(rest, " //")
+	if code = strings.TrimSpace(code); strings.HasSuffix(code, "{") || strings.HasSuffix(code, "(") {
+		return true
+	}
+	code, comma := strings.CutSuffix(code, ",")
+	x, err := parser.ParseExpr(code)
+	switch x := x.(type) {
+	case *ast.Ident, *ast.BinaryExpr:
+		return err == nil && comma // without it, this may be a verb that we do not know
+	case *ast.CallExpr:
+		return err == nil && (comma || types.ExprString(x.Fun) == "make")
+	}
+	return err == nil
+}
+
 // laterOptions came after the first release, in which a comment that holds one was prose.
-var laterOptions = []string{"timeout", "compress", "eventual", "strict"}
+var laterOptions = []string{"timeout", "compress", "eventual", "strict", "decorator"}
 
 // continuation returns a fault if a comment holds nothing but options that d could take.
 func continuation(comment string, pos token.Pos, d *Directive) *diag.Fault {

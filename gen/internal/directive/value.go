@@ -61,7 +61,7 @@ func (p *lineParser) parseValue(o *Option, f form) bool {
 		p.errorf(start, "sync=false is Spring's spelling; write sync=none")
 	default:
 		words := f.words
-		if o.Name != "remote" {
+		if o.Name != "remote" && o.Name != "decorator" {
 			words = words[:len(words)-1]
 		}
 		p.errorf(start, "unknown value %q for %s; write %s", word, o.Name, oneOf(words))

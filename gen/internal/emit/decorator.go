@@ -10,7 +10,7 @@ import (
 	"github.com/cachegen/cachegen/gen/internal/model"
 )
 
-// decorator prints the declarations for one interface.
+// decorator prints the declarations for one interface or struct.
 type decorator struct {
 	*file
 	*model.Interface
@@ -28,15 +28,16 @@ type decorator struct {
 
 func newDecorator(f *file, iface *model.Interface, top model.Names) *decorator {
 	upper, lower := model.UpperFirst(iface.Name), model.LowerFirst(iface.Name)
-	members := model.Names{iface.Name: iface.Embed}
-	for method := range iface.Type.Underlying().(*types.Interface).Methods() {
-		members[method.Name()] = true
+	d, members := &decorator{file: f, Interface: iface}, model.Names{iface.Name: iface.Embed}
+	if iface.Struct != nil {
+		d.structName, d.cachesName, d.cachesField = iface.Struct.Caches, top.Take(lower+"Readers"), "readers"
+	} else {
+		for method := range iface.Type.Underlying().(*types.Interface).Methods() {
+			members[method.Name()] = true
+		}
+		d.structName, d.cachesName, d.cachesField = top.Take("cached"+upper), top.Take(lower+"Caches"), members.Take("caches")
 	}
-	d := &decorator{
-		file: f, Interface: iface,
-		structName: top.Take("cached" + upper), cachesName: top.Take(lower + "Caches"), declareName: top.Take("declare" + upper),
-		srcField: members.Take("src"), cachesField: members.Take("caches"),
-	}
+	d.declareName, d.srcField = top.Take("declare"+upper), members.Take("src")
 	d.nameTransactions(members, top)
 	fields := model.Names{}
 	add := func(r *model.Reader, name string) {
@@ -90,7 +91,13 @@ func (d *decorator) instance(name string) string {
 	return name + "[" + list(names...) + "]"
 }
 
-func (d *decorator) self() string { return d.instance(d.Name) }
+// self returns the type of the source.
+func (d *decorator) self() string {
+	if d.Struct != nil {
+		return "*" + d.instance(d.Name)
+	}
+	return d.instance(d.Name)
+}
 
 func (d *decorator) sourceType() string { return fmt.Sprintf("*%s[%s]", d.decor("Source"), d.self()) }
 
@@ -98,6 +105,9 @@ func (d *decorator) newLocals() *locals { return &locals{file: d.file} }
 
 func (d *decorator) print(out *code) {
 	out.line("\n%s\n", d.constructor())
+	if d.Struct != nil {
+		out.line("// %s is the type of %s.%s, which ties one store to its caches.", d.structName, d.Name, d.Struct.Field)
+	}
 	out.line("type %s struct {", d.generic(d.structName))
 	if d.Embed {
 		out.line("%s // for the methods that this package cannot declare\n", d.self())
@@ -105,6 +115,9 @@ func (d *decorator) print(out *code) {
 	out.line("%s %s\n%s *%s", d.srcField, d.sourceType(), d.cachesField, d.instance(d.cachesName))
 	d.printTxFields(out)
 	out.line("}")
+	if d.Struct != nil {
+		d.printStructHelpers(out)
+	}
 	for _, m := range d.Methods {
 		out.line("\n%s", d.method(m))
 		d.printPartialStores(out, m)
@@ -125,9 +138,18 @@ func (d *decorator) print(out *code) {
 
 func (d *decorator) constructor() string {
 	l := d.newLocals()
-	next, m, opts := l.declare("next"), l.declare("m"), l.declare("opts")
+	source := "next"
+	if d.Struct != nil {
+		source = "store"
+	}
+	next, m, opts := l.declare(source), l.declare("m"), l.declare("opts")
 	src, caches, err := l.declare("src"), l.declare("caches"), l.declare("err")
 	doc := fmt.Sprintf("// %s returns a decorator of next that caches in m, as the directives of %s say.\n", d.Constructor, d.Name)
+	result, failed, made := d.self(), "nil", "&"+d.instance(d.structName)
+	if d.Struct != nil {
+		doc = fmt.Sprintf("// %s returns the value for the field %s of store, which then caches in m as its directives say.\n", d.Constructor, d.Struct.Field)
+		result, failed, made = made[1:], made[1:]+"{}", made[1:]
+	}
 	bind, name, nameParam, embedded := "Bind", "", "", ""
 	if d.Generic() {
 		name = l.declare("name")
@@ -139,10 +161,10 @@ func (d *decorator) constructor() string {
 	}
 	var body code
 	body.line("%s := %s(%s)", list(src, caches, err), d.decor(bind), list(m, next, name, opts, d.instance(d.declareName)))
-	body.line("if %s != nil {\nreturn nil, %[1]s\n}", err)
-	body.line("return &%s{%s}, nil", d.instance(d.structName), list(embedded, fieldMark+d.srcField+": "+src, fieldMark+d.cachesField+": "+caches, d.txValues(m, name, opts)))
+	body.line("if %s != nil {\nreturn %s, %[1]s\n}", err, failed)
+	body.line("return %s{%s}, nil", made, list(embedded, fieldMark+d.srcField+": "+src, fieldMark+d.cachesField+": "+caches, d.txValues(m, name, opts)))
 	params := list(next+" "+d.self(), m+" *"+d.runtime("cache", "Manager"), nameParam, opts+" ..."+d.runtime("cache", "DecoratorOption"))
-	return doc + l.function(fmt.Sprintf("func %s(%s) (%s, error)", d.generic(d.Constructor), params, d.self()), body.String(), d.TypeParams)
+	return doc + l.function(fmt.Sprintf("func %s(%s) (%s, error)", d.generic(d.Constructor), params, result), body.String(), d.TypeParams)
 }
 
 // declare prints the function that declares the readers, once for each manager.
@@ -182,7 +204,7 @@ func (d *decorator) method(m *model.Method) string {
 			c.ctx = c.params[i]
 		}
 	}
-	receiver := c.locals.declare("c")
+	receiver, receiverType, prologue := c.declareReceiver()
 	c.src, c.caches = receiver+"."+d.srcField, receiver+"."+d.cachesField
 	if c.ctx == "" {
 		c.ctx = d.standard("context", "Background()")
@@ -208,8 +230,8 @@ func (d *decorator) method(m *model.Method) string {
 	default:
 		body = c.next()
 	}
-	signature := fmt.Sprintf("func (%s *%s) %s(%s) (%s)", receiver, d.instance(d.structName), m.Name, list(params...), list(results...))
-	return c.locals.function(signature, begin+body+"\n", d.TypeParams)
+	signature := fmt.Sprintf("func (%s %s) %s(%s) (%s)", c.receiver, receiverType, m.Name, list(params...), list(results...))
+	return wrapperDoc(m) + c.locals.function(signature, prologue+begin+body+"\n", d.TypeParams)
 }
 
 // call is a function of the output that calls a method of the source: the decorator's method, or a load.
@@ -220,6 +242,7 @@ type call struct {
 
 	// How the function spells what it works with.
 	ctx, src, caches string
+	receiver         string
 	params, results  []string
 	err              string
 }
@@ -229,6 +252,9 @@ func (c *call) next() string {
 	args := list(c.params...)
 	if c.method.Signature.Variadic() {
 		args += "..."
+	}
+	if c.Struct != nil {
+		return fmt.Sprintf("%s.%s(%s)", c.receiver, c.method.Callee(), args)
 	}
 	return fmt.Sprintf("%s.Next.%s(%s)", c.src, c.method.Name, args)
 }

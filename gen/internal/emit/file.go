@@ -28,13 +28,18 @@ func Package(pkg *model.Package) ([]Output, error) {
 		top[name] = true
 	}
 	for _, iface := range pkg.Interfaces {
-		top[iface.Constructor] = true
+		if top[iface.Constructor] = true; iface.Struct != nil {
+			top[iface.Struct.Caches] = true
+		}
 		for _, param := range iface.TypeParams {
 			top[param.Obj().Name()] = true
 		}
 	}
 	var files []*file
 	for _, iface := range pkg.Interfaces {
+		if iface.Off {
+			continue
+		}
 		if len(files) == 0 || files[len(files)-1].source != iface.File {
 			files = append(files, &file{pkg: pkg, source: iface.File, types: map[types.Type]string{}})
 		}

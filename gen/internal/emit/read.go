@@ -141,6 +141,9 @@ func (r *reader) read(settings string) string {
 	}
 	out.line("%s", identity)
 
+	if r.UsesReceiver() {
+		out.line("Receiver: %s,", r.setReceiver())
+	}
 	f := r.closure(withKey)
 	out.line("Key: %s,", f.finish("", r.d.keyStatements(f.key, r.Scope, f.owners, r.Key, f.own)...))
 	r.tags(&out, "Tags", withKey)

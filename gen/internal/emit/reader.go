@@ -37,6 +37,9 @@ func newReader(d *decorator, r *model.Reader, field, stem string, top model.Name
 			hasOptions = hasOptions || p.Options
 		}
 	}
+	if r.UsesReceiver() {
+		e.args, hasOptions = append(e.args, arg{model.Var{Kind: model.ReceiverVar}, receiverName(r.Method)}), true
+	}
 	if r.Batch != nil {
 		e.args = append(e.args, arg{model.Var{Kind: model.ItVar}, "it"})
 	}
@@ -60,6 +63,9 @@ func newReader(d *decorator, r *model.Reader, field, stem string, top model.Name
 func (r *reader) isOwn() bool { return r.Method.Interface == r.d.Interface }
 
 func (r *reader) argType(a arg) string {
+	if a.Kind == model.ReceiverVar {
+		return r.d.typ(r.Method.Interface.Struct.Pointer)
+	}
 	if a.Kind == model.ItVar {
 		return r.d.typ(r.Batch.Elem)
 	}
@@ -160,7 +166,7 @@ func (r *reader) printTypes(out *code) {
 		out.line("\ntype %s = struct {", r.d.generic(r.argsName))
 		for _, a := range r.args {
 			tag := ""
-			if a.Kind == model.ParamVar && r.Method.Params[a.Index].Options {
+			if a.Kind == model.ReceiverVar || a.Kind == model.ParamVar && r.Method.Params[a.Index].Options {
 				tag = "`cache:\"-\" json:\"-\"`"
 			}
 			out.line("%s %s %s", a.name, r.argType(a), tag)
@@ -180,8 +186,8 @@ func (r *reader) printTypes(out *code) {
 func (r *reader) get(c *call) string {
 	m := r.Method
 	args := r.packArgs(func(v model.Var) string {
-		if v.Kind == model.ItVar {
-			return ""
+		if v.Kind != model.ParamVar {
+			return "" // the runtime sets these
 		}
 		return c.params[v.Index]
 	})
@@ -255,6 +261,7 @@ func (r *reader) load(caches string) string {
 	c := &call{decorator: r.d, method: m, locals: r.d.newLocals(), caches: caches}
 	args := c.locals.optional(r.argsParam())
 	c.ctx, c.src = c.locals.optional("ctx"), c.locals.declare("src")
+	c.receiver = c.src + ".Next"
 	for i, p := range m.Params {
 		if p.Context {
 			c.params = append(c.params, c.ctx)

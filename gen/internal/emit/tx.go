@@ -154,6 +154,9 @@ func (c *call) callbackResults(t *model.Tx) (results, failure string) {
 
 // decorate returns the call of a constructor for the store of a transaction.
 func (c *call) decorate(store *model.TxStore, receiver, tx, source string) string {
+	if store.Copy {
+		return fmt.Sprintf("%s.join(%s, %s)", receiver, source, tx)
+	}
 	constructor, name := c.instance(c.Constructor), ""
 	if store.Constructor != "" {
 		constructor = strings.TrimPrefix(c.qualifier(store.Package)+"."+store.Constructor, ".")

@@ -113,6 +113,8 @@ func (s *writes) print(e *model.Expr) string {
 			return s.params[p.Var.Index]
 		case model.ResultVar:
 			return s.results[p.Var.Index]
+		case model.ReceiverVar:
+			return s.receiver
 		case model.ItVar:
 			return s.it
 		}

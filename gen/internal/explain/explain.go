@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cachegen/cachegen/gen/internal/directive"
 	"github.com/cachegen/cachegen/gen/internal/model"
 )
 
@@ -23,7 +24,7 @@ func Package(pkg *model.Package) string {
 			e.writes = append(e.writes, m.Writes...)
 			for _, r := range m.Readers {
 				e.readers = append(e.readers, r)
-				if r.Owner == r && iface.File.IsTest() == pkg.Unit.Test {
+				if r.Owner == r && iface.File.IsTest() == pkg.Unit.Test && !slices.ContainsFunc(owners[r.Name], sameEntries(r)) {
 					owners[r.Name] = append(owners[r.Name], r)
 				}
 			}
@@ -37,6 +38,23 @@ func Package(pkg *model.Package) string {
 	e.externalWrites()
 	e.undecoratedStores()
 	return e.out.String()
+}
+
+// sameEntries returns a test for an owner and its copies in the interfaces that embed it.
+func sameEntries(owner *model.Reader) func(*model.Reader) bool {
+	return func(r *model.Reader) bool {
+		return r.SameDeclaration(owner) && r.Method.Interface.Generic() == owner.Method.Interface.Generic()
+	}
+}
+
+// distinct keeps the first item for each directive, which every interface that embeds its method has too.
+func distinct[T any](items []T, directiveOf func(T) *directive.Directive) []T {
+	seen := map[*directive.Directive]bool{}
+	return slices.DeleteFunc(items, func(item T) bool {
+		repeated := seen[directiveOf(item)]
+		seen[directiveOf(item)] = true
+		return repeated
+	})
 }
 
 type explainer struct {
@@ -79,15 +97,16 @@ func (e *explainer) entries(owner *model.Reader) {
 		}
 		e.row("tag", "%s(%s)%s", tag.Kind, model.Texts(tag.Parts), each)
 	}
-	readers := slices.DeleteFunc(slices.Clone(e.readers), func(r *model.Reader) bool { return r.Owner != owner })
+	readers := slices.DeleteFunc(slices.Clone(e.readers), func(r *model.Reader) bool { return !sameEntries(owner)(r.Owner) })
+	readers = distinct(readers, func(r *model.Reader) *directive.Directive { return r.Directive })
 	for _, r := range readers {
 		e.row("reader", "%s: %s", r.Method, r.Directive.Text)
 		if r.Only != nil {
 			e.row("", "for calls that set %s and no other field", r.OnlyText())
 		}
 	}
-	writes := slices.DeleteFunc(slices.Clone(e.writes), func(w *model.Write) bool { return !slices.Contains(w.Readers, owner) })
-	writes = append(writes, owner.OutsideWrites...)
+	writes := slices.DeleteFunc(slices.Clone(e.writes), func(w *model.Write) bool { return !slices.ContainsFunc(w.Readers, sameEntries(owner)) })
+	writes = distinct(append(writes, owner.OutsideWrites...), func(w *model.Write) *directive.Directive { return w.Directive })
 	for _, w := range writes {
 		e.row("writer", "%s: %s", w.Method, w.Directive.Text)
 	}
@@ -240,9 +259,13 @@ func (e *explainer) putParams(w *model.Write) {
 
 func (e *explainer) externalWrites() {
 	var last *model.Write
+	shown := map[*directive.Directive]*model.Method{}
 	for _, w := range e.writes {
 		elsewhere := !slices.ContainsFunc(w.Readers, func(r *model.Reader) bool { return slices.Contains(e.readers, r) })
 		if elsewhere && w.Method.Interface.File.IsTest() == e.pkg.Unit.Test {
+			if shown[w.Directive] = cmp.Or(shown[w.Directive], w.Method); shown[w.Directive] != w.Method {
+				continue
+			}
 			if last == nil {
 				e.heading("caches and tags of other packages")
 			}
@@ -261,12 +284,17 @@ func (e *explainer) externalWrites() {
 // undecoratedStores lists the plain methods, such as WithTx, through which a caller gets a store
 // whose writes evict nothing.
 func (e *explainer) undecoratedStores() {
+	shown := map[*types.Signature]bool{}
 	for _, iface := range e.pkg.Interfaces {
 		first := true
 		for _, m := range iface.Methods {
 			if len(m.Readers) > 0 || len(m.Writes) > 0 || iface.File.IsTest() != e.pkg.Unit.Test {
 				continue
 			}
+			if shown[m.Signature] {
+				continue
+			}
+			shown[m.Signature] = true
 			handed := slices.Collect(m.Signature.Results().Variables())
 			if i := slices.IndexFunc(handed, func(v *types.Var) bool { return e.pkg.IsStore(v.Type()) }); i >= 0 {
 				if first {

@@ -3,8 +3,12 @@ package load
 import (
 	"fmt"
 	"go/token"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"golang.org/x/tools/go/packages"
 )
 
 func TestToolOlderThanTheModule(t *testing.T) {
@@ -38,5 +42,17 @@ func TestOutputKeepsTheConstraint(t *testing.T) {
 		if output, constraint := f.OutputPath(), fmt.Sprint(f.Constraint()); output != c.output || constraint != c.constraint {
 			t.Errorf("%s gives %s under %s, want %s under %s", c.name, output, constraint, c.output, c.constraint)
 		}
+	}
+}
+
+func TestExportDataOfANewerGo(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "context.a")
+	if err := os.WriteFile(file, []byte("a later format"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	p := newProgram(t.Context(), Config{})
+	p.known["context"] = &packages.Package{PkgPath: "context", ExportFile: file}
+	if _, err := p.Import("context"); err == nil || p.Err() == nil || !strings.Contains(p.Err().Error(), "go get golang.org/x/tools@latest") {
+		t.Errorf("the import gave %v, and the program %v", err, p.Err())
 	}
 }

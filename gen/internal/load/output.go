@@ -25,9 +25,13 @@ func Normalize(src []byte) []byte {
 	return bytes.ReplaceAll(bytes.TrimPrefix(src, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
 }
 
+func hasOutputName(path string) bool {
+	return strings.HasSuffix(path, "_cachegen.go") || strings.HasSuffix(path, "_cachegen_test.go")
+}
+
 // isOutput reports whether a file is ours to replace. Merge markers may come before the header.
 func isOutput(path string, src []byte) bool {
-	if !strings.HasSuffix(path, "_cachegen.go") && !strings.HasSuffix(path, "_cachegen_test.go") {
+	if !hasOutputName(path) {
 		return false
 	}
 	text := string(Normalize(src))
@@ -61,11 +65,8 @@ func (f *File) Constraint() constraint.Expr {
 	for _, tag := range platformTags(filepath.Base(f.Path)) {
 		and(&constraint.TagExpr{Tag: tag})
 	}
-	for _, spec := range f.Syntax.Imports {
-		if ImportPath(spec) == "C" {
-			and(&constraint.TagExpr{Tag: "cgo"})
-			break
-		}
+	if importsC(f.Syntax) {
+		and(&constraint.TagExpr{Tag: "cgo"})
 	}
 	return all
 }

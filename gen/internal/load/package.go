@@ -21,6 +21,7 @@ import (
 type Package struct {
 	Path, Dir string
 	module    *Module
+	ignored   []*File
 	// Units is empty if no file has a directive.
 	Units []*Unit
 	// Outputs holds our old output by path.
@@ -37,6 +38,8 @@ type Unit struct {
 	// Module is nil outside any.
 	Module *Module
 	Files  []*File
+	// Excluded has the files of the package that build constraints leave out.
+	Excluded []*File
 	// Test says that only the output for test files comes from this unit.
 	Test bool
 	// Declared has the top-level names of the package under all build constraints, tests included.
@@ -44,6 +47,9 @@ type Unit struct {
 
 	Types *types.Package
 	Info  *types.Info
+
+	// tested is, for external tests that need it, their package with its own test files.
+	tested *Unit
 }
 
 // File is a parsed source file.
@@ -121,7 +127,9 @@ func (p *Program) readPackage(l *listed) (*Package, error) {
 		all = append(all, f)
 		switch {
 		case slices.Contains(l.IgnoredGoFiles, name):
-			if hasDirectives(f) {
+			pkg.ignored = append(pkg.ignored, f)
+			// A struct's directives may all be in other files.
+			if _, hasOutput := pkg.Outputs[f.OutputPath()]; hasDirectives(f) || hasOutput && len(f.Directives.Structs) > 0 && bytes.Contains(src, []byte("Caches")) {
 				pkg.Excluded = append(pkg.Excluded, f)
 			}
 		case slices.Contains(l.XTestGoFiles, name):
@@ -139,7 +147,11 @@ func (p *Program) readPackage(l *listed) (*Package, error) {
 		pkg.addUnit(&Unit{Path: pkg.Path, Files: slices.Concat(plain, tests), Test: true}, all)
 	}
 	if slices.ContainsFunc(external, hasDirectives) {
-		pkg.addUnit(&Unit{Path: pkg.Path + "_test", Files: external, Test: true}, all)
+		unit := &Unit{Path: pkg.Path + "_test", Files: external, Test: true}
+		if usesHelpers(external, tests) {
+			unit.tested = &Unit{Path: pkg.Path, Files: slices.Concat(plain, tests)}
+		}
+		pkg.addUnit(unit, all)
 	}
 	pkg.checkDefaults(all)
 	if len(pkg.Faults) > 0 {
@@ -176,6 +188,9 @@ func (pkg *Package) addUnit(u *Unit, all []*File) {
 			for _, name := range topLevelNames(f.Syntax) {
 				u.Declared[name.Name] = name.Pos()
 			}
+			if slices.Contains(pkg.ignored, f) {
+				u.Excluded = append(u.Excluded, f)
+			}
 		}
 	}
 }
@@ -210,6 +225,9 @@ func ImportPath(spec *ast.ImportSpec) string {
 
 func (u *Unit) imports() []string {
 	var paths []string
+	if u.tested != nil {
+		paths = u.tested.imports()
+	}
 	for _, f := range u.Files {
 		for _, spec := range f.Syntax.Imports {
 			if spec.Name == nil || spec.Name.Name != "_" {

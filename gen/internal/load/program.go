@@ -32,6 +32,7 @@ type Program struct {
 	read    map[string]*Package
 	indexes map[string]func() index // by the module's directory
 	parsed  sync.Map                // path to *File
+	err     error
 }
 
 func newProgram(ctx context.Context, config Config) *Program {
@@ -56,17 +57,35 @@ func (p *Program) require(paths []string) error {
 		return nil
 	}
 	slices.Sort(paths)
+	paths = slices.Compact(paths)
+	if err := p.compile(paths); err != nil {
+		return err
+	}
+	// A package that only a directive names is vendored once our output imports it, and not before.
+	if paths = slices.DeleteFunc(paths, func(path string) bool { return !notVendored(p.known[path]) }); len(paths) > 0 {
+		_ = p.compile(paths, "-mod=readonly") // after a failure, each import is reported as missing
+	}
+	return nil
+}
+
+func notVendored(pkg *packages.Package) bool {
+	return pkg != nil && len(pkg.GoFiles) == 0 && len(pkg.Errors) > 0 && strings.Contains(pkg.Errors[0].Msg, "vendor")
+}
+
+func (p *Program) compile(paths []string, flags ...string) error {
 	roots, err := packages.Load(&packages.Config{
 		Context:    p.ctx,
 		Dir:        p.config.Dir,
-		BuildFlags: p.config.buildFlags(),
+		BuildFlags: append(p.config.buildFlags(), flags...),
 		Mode:       packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedDeps | packages.NeedExportFile | packages.NeedModule,
-	}, slices.Compact(paths)...)
+	}, paths...)
 	if err != nil {
 		return fmt.Errorf("loading imports: %w", err)
 	}
 	for pkg := range packages.Postorder(roots) {
-		p.known[pkg.PkgPath] = pkg
+		if old := p.known[pkg.PkgPath]; old == nil || len(old.GoFiles) == 0 {
+			p.known[pkg.PkgPath] = pkg
+		}
 	}
 	return nil
 }
@@ -90,7 +109,12 @@ func (p *Program) Import(path string) (*types.Package, error) {
 	case meta == nil:
 		return nil, errors.New("no such package")
 	case meta.ExportFile != "":
-		return p.readExportData(meta)
+		pkg, err := p.readExportData(meta)
+		if err != nil && p.err == nil {
+			p.err = fmt.Errorf("cannot read package %s as the go command compiled it, probably because that Go is newer than this cachegen; "+
+				"run go get golang.org/x/tools@latest if it is a tool of your module, or else install the latest cachegen (%w)", path, err)
+		}
+		return pkg, err
 	case len(meta.GoFiles) == 0 && len(meta.Errors) > 0:
 		reason, _, _ := strings.Cut(meta.Errors[0].Msg, "\n")
 		reason, _, _ = strings.Cut(reason, ";")
@@ -109,6 +133,9 @@ func (p *Program) Import(path string) (*types.Package, error) {
 	p.imported[path] = unit.Types
 	return unit.Types, nil
 }
+
+// Err returns why an import that compiles could not be read. No fault about a type can be trusted then.
+func (p *Program) Err() error { return p.err }
 
 func (p *Program) readExportData(meta *packages.Package) (*types.Package, error) {
 	file, err := os.Open(meta.ExportFile)
@@ -133,7 +160,8 @@ func (p *Program) Check(u *Unit) {
 	for _, f := range u.Files {
 		files = append(files, f.Syntax)
 	}
-	config := types.Config{Importer: p, IgnoreFuncBodies: true, FakeImportC: true, Error: func(error) {}}
+	files = append(files, p.cgoTypes(u)...)
+	config := types.Config{Importer: p.ImporterFor(u), IgnoreFuncBodies: true, FakeImportC: true, Error: func(error) {}}
 	u.Info = &types.Info{Types: map[ast.Expr]types.TypeAndValue{}}
 	u.Types, _ = config.Check(u.Path, p.Fset, files, u.Info)
 }

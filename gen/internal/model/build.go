@@ -20,10 +20,15 @@ type builder struct {
 	// faults stop generation. The warnings are apart, so that strict ones hide no others.
 	faults, warnings []*diag.Fault
 
+	// foundIn has, for a fault of a method, the decorator that was being built.
+	foundIn map[*diag.Fault]*Interface
+
 	readers []*Reader
 	writes  []*Write
 	scopes  map[*load.File]*fileScope
 	foreign map[string][]*Reader
+	// structs has the annotated ones with all their methods, by the file that declares them.
+	structs map[*load.File][]*directive.Type
 
 	neighbours neighbours
 	// isNeighbour says that the unit is built only for other packages to look at.
@@ -50,7 +55,7 @@ func (c *Checker) Build(unit *load.Unit) (*Package, []*diag.Fault, error) {
 		return nil, nil, err
 	}
 	b.check()
-	return b.pkg, append(b.faults, b.warnings...), nil
+	return b.pkg, b.once(append(b.faults, b.warnings...)), c.prog.Err()
 }
 
 // declare builds the readers and the writes of a unit, each on its own.
@@ -62,8 +67,10 @@ func (c *Checker) declare(unit *load.Unit) *builder {
 		pkg:     &Package{Unit: unit, Locals: map[string]bool{}},
 		scopes:  map[*load.File]*fileScope{},
 		foreign: map[string][]*Reader{},
+		foundIn: map[*diag.Fault]*Interface{},
 	}
 	constructors := map[string]string{}
+	b.findStructs()
 	for _, file := range unit.Files {
 		b.addErrors(file.Directives.Faults)
 		if file.Directives.Found {
@@ -74,8 +81,16 @@ func (c *Checker) declare(unit *load.Unit) *builder {
 				continue
 			}
 			if iface := b.buildInterface(file, decl, unit.Types); iface != nil {
-				b.nameConstructor(iface, decl, constructors)
+				if iface.Off = !decl.HasDecorator(); !iface.Off {
+					b.nameConstructor(iface, decl, constructors)
+				}
 				b.pkg.Interfaces = append(b.pkg.Interfaces, iface)
+			}
+		}
+		for _, decl := range b.structs[file] {
+			if store := b.buildStruct(file, decl); store != nil {
+				b.nameConstructor(store, decl, constructors)
+				b.pkg.Interfaces = append(b.pkg.Interfaces, store)
 			}
 		}
 	}
@@ -103,6 +118,7 @@ func (b *builder) check() {
 		b.warnOfIterators()
 		b.warnOfMissingScopes()
 		b.warnOfUndecoratedStores()
+		b.warnOfContextTypes()
 		b.warnOfExternals()
 		b.warnOfSharedNames()
 		b.findOutsideWrites()
@@ -158,21 +174,25 @@ func (b *builder) buildInterface(file *load.File, decl *directive.Type, pkg *typ
 	}
 	underlying, ok := obj.Type().Underlying().(*types.Interface)
 	if !ok || !underlying.IsMethodSet() {
-		b.errorf(pos, name, "only an interface of methods can be decorated; move the directives to one")
+		b.errorf(pos, name, "only an interface of methods, or a struct, can have directives; move them to one")
 		return nil
 	}
 	iface := &Interface{Name: name, File: file, Type: obj.Type(), pos: pos, strict: b.isStrict(file, decl, pkg)}
-	if generic, ok := obj.Type().(interface{ TypeParams() *types.TypeParamList }); ok {
+	b.findTypeParams(iface)
+	b.buildMethods(iface, decl, underlying)
+	b.warnOfUnusedConfig(iface, decl)
+	return iface
+}
+
+func (b *builder) findTypeParams(iface *Interface) {
+	if generic, ok := iface.Type.(interface{ TypeParams() *types.TypeParamList }); ok {
 		for param := range generic.TypeParams().TypeParams() {
-			if n := param.Obj().Name(); n == "_" || n == name || types.Universe.Lookup(n) != nil {
-				b.errorf(param.Obj().Pos(), name, "the output cannot use a type parameter called %s; rename it", n)
+			if n := param.Obj().Name(); n == "_" || n == iface.Name || types.Universe.Lookup(n) != nil {
+				b.errorf(param.Obj().Pos(), iface.Name, "the output cannot use a type parameter called %s; rename it", n)
 			}
 			iface.TypeParams = append(iface.TypeParams, param)
 		}
 	}
-	b.buildMethods(iface, decl, underlying)
-	b.warnOfUnusedConfig(iface, decl)
-	return iface
 }
 
 func constructorOf(iface string) string {
@@ -183,12 +203,14 @@ func constructorOf(iface string) string {
 }
 
 func (b *builder) nameConstructor(iface *Interface, decl *directive.Type, taken map[string]string) {
-	iface.Constructor = constructorOf(iface.Name)
+	if iface.Constructor = constructorOf(iface.Name); iface.Struct != nil {
+		iface.Constructor = "new" + UpperFirst(iface.Struct.Caches)
+	}
 	if pos, ok := b.unit.Declared[iface.Constructor]; ok {
 		b.errorf(pos, iface.Name, "%s is the name of the generated constructor; rename or remove this declaration", iface.Constructor)
 	}
 	if other, ok := taken[iface.Constructor]; ok {
-		b.errorf(decl.Spec.Pos(), iface.Name, "%s is also the constructor of %s; rename one of the interfaces", iface.Constructor, other)
+		b.errorf(decl.Spec.Pos(), iface.Name, "%s is also the constructor of %s; rename one of the two", iface.Constructor, other)
 	}
 	taken[iface.Constructor] = iface.Name
 }

@@ -29,10 +29,15 @@ func (b *builder) siblings(file *load.File, pkg *types.Package) []*load.File {
 	return files
 }
 
-// inherit gives a file's scope the config and the imports of its package. Its own imports come first.
+// inherit gives a file's scope the config and the imports of its package, and the imports of the
+// structs whose methods it has. Its own imports come first.
 func (b *builder) inherit(s *fileScope, file *load.File) {
 	for _, f := range b.siblings(file, s.pkg) {
-		for _, d := range f.Directives.PackageImports {
+		imports := f.Directives.PackageImports
+		if slices.Contains(b.methodFiles(f), file) {
+			imports = f.Directives.Imports
+		}
+		for _, d := range imports {
 			if !d.Broken && f != file {
 				_, _, _ = s.add(d.Alias, d.Path, b.prog.Resolve) // a failure is reported in its own file
 			}
@@ -55,11 +60,13 @@ func (s *fileScope) packageConfig() *directive.Directive {
 	return s.configFile.Directives.Config
 }
 
-// at returns the site with the imports that an expression sees. One in the package's config sees
-// those of its own file, and not those of the method's.
+// at returns the site with the imports that an expression sees. One in the config of the package or
+// of a struct sees those of its own file, and not those of the method's.
 func (s site) at(source directive.Expr) site {
 	if f := s.file.configFile; f != nil && f.Syntax.FileStart <= source.Pos && source.Pos < f.Syntax.Package {
 		s.file = s.b.scopeOf(f, s.file.pkg)
+	} else if store := s.method.Interface; store.Struct != nil && !s.decl.method.Contains(source.Pos) {
+		s.file = s.b.scopeOf(store.File, s.file.pkg)
 	}
 	return s
 }

@@ -94,6 +94,8 @@ func layoutPiece(p Piece, number int) string {
 		return "ctx"
 	case p.Var.Kind == RowVar:
 		return "it"
+	case p.Var.Kind == ReceiverVar:
+		return "receiver"
 	case p.Var.Kind == ErrVar:
 		return "err"
 	case p.Var.Kind == ResultVar && p.Var.Index == 0:

@@ -138,7 +138,7 @@ func (b *builder) foreignReaders(s site) []*Reader {
 		return readers
 	}
 	// Their faults are that package's business, unless a put needs the reader.
-	other := &builder{prog: b.prog, unit: b.unit, pkg: b.pkg, scopes: b.scopes}
+	other := &builder{prog: b.prog, unit: b.unit, pkg: b.pkg, scopes: b.scopes, foundIn: b.foundIn}
 	files, err := b.prog.Sources(pkg.Path())
 	if err != nil {
 		s.errorf(s.decl.method.Field.Pos(), "cannot look for its readers: %v; make the source readable", err)

@@ -67,6 +67,8 @@ func (b *builder) buildMethods(iface *Interface, decl *directive.Type, underlyin
 		}
 		byID[id] = append(byID[id], d)
 	}
+	varying := b.varying(iface, underlying)
+	iface.Embed = len(varying) > 0
 	for _, id := range order {
 		decls := byID[id]
 		m := newMethod(iface, decls[0].fn)
@@ -77,6 +79,8 @@ func (b *builder) buildMethods(iface *Interface, decl *directive.Type, underlyin
 			problem = "the method is not exported by package " + fn.Pkg().Name()
 		}
 		switch {
+		case len(annotated) == 0 && !slices.ContainsFunc(decls, func(d *declaration) bool { return !d.within(varying) }):
+			iface.unwrapped = append(iface.unwrapped, m)
 		case problem == "":
 			iface.Methods = append(iface.Methods, m)
 			b.annotate(m, annotated)

@@ -21,21 +21,27 @@ type Package struct {
 	Locals map[string]bool
 }
 
-// Interface is an interface that gets a decorator.
+// Interface is an interface that gets a decorator, or a struct that gets methods.
 type Interface struct {
 	Name, Constructor string
 	File              *load.File
 	Type              types.Type
 	TypeParams        []*types.TypeParam
 	Methods           []*Method
-	// Embed says that the interface has methods which this package cannot spell. They are not in
-	// Methods, and the decorator gets them by embedding the interface.
+	// Embed says that the interface has methods which this package cannot spell, or which only some
+	// builds have. They are not in Methods, and the decorator gets them by embedding the interface.
 	Embed bool
 	// Protobuf says that a key, value or stored argument holds a protobuf message.
 	Protobuf bool
+	// Struct is nil for an interface.
+	Struct *Struct
+	// Off says decorator=off: the directives are checked, and nothing is printed.
+	Off bool
 
 	pos    token.Pos
 	strict bool
+	// unwrapped are the methods that nothing is generated for, and that strict asks about all the same.
+	unwrapped []*Method
 	// qualifier goes before its name in the messages of other packages.
 	qualifier string
 }
@@ -48,7 +54,9 @@ type Method struct {
 	Interface *Interface
 	Name      string
 	Signature *types.Signature
-	Params    []Param
+	// Wraps is, in a struct, the hand-written method that this one calls.
+	Wraps  *directive.Method
+	Params []Param
 	// Results leaves out a final error, whose type is Err.
 	Results []Result
 	Err     types.Type
@@ -189,6 +197,8 @@ type TxStore struct {
 	Package     *types.Package
 	// Partial says that the store has only some of the methods of the method's own interface.
 	Partial bool
+	// Copy says that the store is a copy of the method's own struct.
+	Copy bool
 }
 
 // Tag is kind(parts).
@@ -235,6 +245,7 @@ const (
 	ResultVar
 	ErrVar
 	RowVar
+	ReceiverVar
 )
 
 // Var is a variable that expressions can see. It has no name, since declarations of one method may

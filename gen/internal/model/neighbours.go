@@ -110,7 +110,7 @@ func (n *neighbours) dropCopies(b *builder) {
 		readers[r.Directive] = append(readers[r.Directive], r)
 	}
 	n.readers = slices.DeleteFunc(n.readers, func(r *Reader) bool {
-		if !r.owns() || slices.ContainsFunc(readers[r.Directive], func(seen *Reader) bool { return seen.owns() && r.sameDeclaration(seen) }) {
+		if !r.owns() || slices.ContainsFunc(readers[r.Directive], func(seen *Reader) bool { return seen.owns() && r.SameDeclaration(seen) }) {
 			return true
 		}
 		readers[r.Directive] = append(readers[r.Directive], r)

@@ -209,6 +209,8 @@ func (r *Reader) checkStorage() {
 		}
 		if e := firstUsing(exprs, ContextVar); e != nil {
 			s.errorf(e.Pos, "%s uses the context, and a background reload has no caller's context; pass the value as a parameter, or remove background", e.Text)
+		} else if e := firstUsing(exprs, ReceiverVar); e != nil {
+			s.errorf(e.Pos, "%s uses the receiver, and all background reloads run on the first store; pass the value as a parameter, or remove background", e.Text)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"go/ast"
 	"go/constant"
 	"go/token"
 	"go/types"
@@ -42,7 +43,7 @@ func (b *builder) scopeOf(file *load.File, pkg *types.Package) *fileScope {
 			name = spec.Name.Name
 		}
 		if name != "_" {
-			_, _, _ = s.add(name, importPath, b.prog.Import) // a failure is reported where the name is used
+			_, _, _ = s.add(name, importPath, b.prog.ImporterFor(b.unit)) // a failure is reported where the name is used
 		}
 	}
 	for _, d := range file.Directives.Imports {
@@ -99,6 +100,7 @@ func (s site) subject() string { return s.decl.typ.Spec.Name.Name + "." + s.meth
 
 func (s site) errorf(pos token.Pos, format string, args ...any) {
 	s.b.errorf(pos, s.subject(), format, args...)
+	s.b.foundIn[s.b.faults[len(s.b.faults)-1]] = s.method.Interface
 }
 
 func (s site) isForeign() bool { return s.file.pkg != s.b.unit.Types }
@@ -192,6 +194,10 @@ func (s site) lookupVariable(name, option string, v view) (meaning, bool) {
 		return variable(Var{ResultVar, result}, m.Results[result].Type)
 	case result >= 0:
 		return refuse("%s", unavailable(name, option, v))
+	case m.Wraps != nil && isName(sig.Recv()) && v.noParams:
+		return refuse("%s is evaluated once for all stores, so it cannot use the receiver %s; use a package-level value", option, name)
+	case m.Wraps != nil && isName(sig.Recv()):
+		return variable(Var{Kind: ReceiverVar}, m.Interface.Struct.Pointer)
 	case name == "result" && v.results && len(m.Results) > 0:
 		return variable(Var{Kind: ResultVar}, m.Results[0].Type)
 	case name == "it" && v.it != nil:
@@ -241,20 +247,11 @@ func (s site) absentWord(name, option string, v view) string {
 // typeArgument returns what a type parameter of the declaring interface stands for in this decorator.
 func (s site) typeArgument(name string) (t types.Type, declared bool) {
 	spec := s.decl.typ.Spec
-	if spec.TypeParams == nil {
-		return nil, false
-	}
-	var names []string
-	for _, field := range spec.TypeParams.List {
-		for _, n := range field.Names {
-			names = append(names, n.Name)
-		}
-	}
-	i := slices.Index(names, name)
+	i := slices.IndexFunc(s.decl.typ.TypeParams(s.decl.method), func(id *ast.Ident) bool { return id.Name == name })
 	if i < 0 {
 		return nil, false
 	}
-	if iface := s.method.Interface; iface.File == s.decl.file && iface.Name == spec.Name.Name {
+	if iface := s.method.Interface; iface.Struct != nil || iface.File == s.decl.file && iface.Name == spec.Name.Name {
 		return iface.TypeParams[i], true
 	}
 	if recv := receiver(s.decl.fn, s.decl.typ); recv != nil && i < recv.TypeArgs().Len() {

@@ -45,7 +45,7 @@ func (b *builder) findOwner(r *Reader) *Reader {
 		if other.Method == nil {
 			return nil // an interface did not compile
 		}
-		if other.Method.Name != method || qualified && other.Method.Interface.Name != ifaceName && other.site.subject() != o.Word {
+		if other.Method.Name != method && other.Method.Callee() != method || qualified && other.Method.Interface.Name != ifaceName && other.site.subject() != o.Word {
 			continue
 		}
 		if other != other.Method.Readers[0] {
@@ -55,7 +55,7 @@ func (b *builder) findOwner(r *Reader) *Reader {
 			found = []*Reader{other}
 			break
 		}
-		if other.Directive != r.Directive && !slices.ContainsFunc(found, other.sameDeclaration) {
+		if other.Directive != r.Directive && !slices.ContainsFunc(found, other.SameDeclaration) {
 			found = append(found, other)
 		}
 	}
@@ -120,7 +120,8 @@ func canRestate(m *Method, r *Reader) bool {
 	return m.Interface == r.Method.Interface || !m.Interface.Generic() && !r.Method.Interface.Generic()
 }
 
-func (r *Reader) sameDeclaration(other *Reader) bool {
+// SameDeclaration reports whether the two are one method, in different interfaces that embed it.
+func (r *Reader) SameDeclaration(other *Reader) bool {
 	return r.Directive == other.Directive && alike(r.Method.Signature, other.Method.Signature)
 }
 
@@ -171,6 +172,8 @@ func (r *Reader) bind(v Var) bool {
 		return r.Method.HasContext()
 	case ResultVar, ErrVar, RowVar:
 		return true
+	case ReceiverVar:
+		return r.Method.Interface == r.Owner.Method.Interface
 	}
 	owner := r.Owner
 	if value := r.site.b.argument(r.Method.Interface, owner, v, nil, r.Key); value != nil {
@@ -213,8 +216,11 @@ func (e *Entries) storeExprs() []*Expr {
 }
 
 func supplyAdvice(v Var, forParameter string) string {
-	if v.Kind == ContextVar {
+	switch v.Kind {
+	case ContextVar:
 		return "give the method a context"
+	case ReceiverVar:
+		return "make both methods of one struct"
 	}
 	return forParameter
 }
@@ -223,6 +229,8 @@ func (r *Reader) varName(v Var) string {
 	switch v.Kind {
 	case ContextVar:
 		return "the context"
+	case ReceiverVar:
+		return "the receiver"
 	case ItVar:
 		return "it"
 	}
@@ -242,15 +250,18 @@ func (r *Reader) owns() bool { return !r.keyless && r.Owner == r }
 // checkConflicts refuses two readers that could take each other's entries.
 func (b *builder) checkConflicts() {
 	byName := map[string][]*Reader{}
+	reported := map[[2]*directive.Directive]bool{}
 	for _, r := range b.readers {
 		if !r.owns() {
 			continue
 		}
 		i := slices.IndexFunc(byName[r.Name], r.conflictsWith)
 		byName[r.Name] = append(byName[r.Name], r)
-		if i < 0 {
+		// An interface that embeds both meets them again, the other way round.
+		if i < 0 || reported[[2]*directive.Directive{byName[r.Name][i].Directive, r.Directive}] {
 			continue
 		}
+		reported[[2]*directive.Directive{r.Directive, byName[r.Name][i].Directive}] = true
 		switch other := byName[r.Name][i]; {
 		case other.Directive == r.Directive:
 			b.errorf(r.Directive.Pos, r.Method.String(), "it and %s would keep different types under the same keys of cache %s; repeat the method in %s with a name= of its own",
@@ -269,6 +280,6 @@ func (b *builder) checkConflicts() {
 func (r *Reader) conflictsWith(other *Reader) bool {
 	// The name that a generic constructor takes keeps its entries apart. And a cacheable that
 	// replaces an embedded one is the same reader to its author; the constructor checks the rest.
-	return canRestate(r.Method, other) && !r.sameDeclaration(other) && !disjoint(r, other) &&
+	return canRestate(r.Method, other) && !r.SameDeclaration(other) && !disjoint(r, other) &&
 		!slices.Contains(r.overridden, other.Directive) && !slices.Contains(other.overridden, r.Directive)
 }

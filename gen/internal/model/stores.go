@@ -11,7 +11,8 @@ import (
 // IsStore reports whether t has a method that some interface of the package caches or evicts on.
 func (p *Package) IsStore(t types.Type) bool {
 	return slices.ContainsFunc(p.Interfaces, func(iface *Interface) bool {
-		return slices.ContainsFunc(iface.Methods, func(m *Method) bool {
+		// A struct has no undecorated form.
+		return iface.Struct == nil && slices.ContainsFunc(iface.Methods, func(m *Method) bool {
 			if len(m.Readers) == 0 && len(m.Writes) == 0 {
 				return false
 			}
@@ -25,13 +26,15 @@ func (p *Package) IsStore(t types.Type) bool {
 func (b *builder) warnOfUndecoratedStores() {
 	decorated := map[token.Pos]bool{}
 	for _, iface := range b.pkg.Interfaces {
-		all, _ := declarations(iface.Type.Underlying().(*types.Interface), nil)
-		for _, d := range all {
-			decorated[d.fn.Pos()] = true
+		if methods, ok := iface.Type.Underlying().(*types.Interface); ok {
+			all, _ := declarations(methods, nil)
+			for _, d := range all {
+				decorated[d.fn.Pos()] = true
+			}
 		}
 		for _, m := range iface.Methods {
 			if m.Tx == nil {
-				b.warnUnless(m.allowed, iface.strict, m.pos, m.String(), b.handsOutStore(m.Signature))
+				b.warnAbout(m, m.pos, m.String(), b.handsOutStore(m.Signature))
 			}
 		}
 	}

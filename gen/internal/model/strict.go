@@ -41,8 +41,11 @@ func (b *builder) checkStrict() {
 		if !iface.strict {
 			continue
 		}
-		for _, m := range iface.Methods {
-			if !m.decided {
+		faults := len(b.faults)
+		for _, m := range slices.Concat(iface.Methods, iface.unwrapped) {
+			if !m.decided && iface.Struct != nil {
+				b.errorf(m.pos, m.String(), "under strict every exported method has a directive; rename it to %s and add an evict for what it changes, or add //cache:none if it changes nothing that is cached", LowerFirst(m.Name))
+			} else if !m.decided {
 				advice := "add"
 				if m.pos == iface.pos {
 					advice = "repeat it in " + iface.Name + " with"
@@ -65,6 +68,9 @@ func (b *builder) checkStrict() {
 				}
 				b.errorf(pos, m.String(), "nothing in the module evicts these entries of cache %s, which strict refuses; %s", r.Name, advice)
 			}
+		}
+		for _, fault := range b.faults[faults:] {
+			b.foundIn[fault] = iface
 		}
 	}
 }

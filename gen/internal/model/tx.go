@@ -64,6 +64,8 @@ func (tx *Tx) findStores() {
 	}
 	switch results := tx.Callback.Results(); {
 	case len(b.faults) > faults:
+	case tx.Contexts == nil && tx.Stores == nil && m.Wraps != nil:
+		tx.errorf("%s takes no context and no *%s, so its writes would not know of the transaction; give it one of them", name, m.Interface.Name)
 	case tx.Contexts == nil && tx.Stores == nil:
 		tx.errorf("%s takes no context and no interface with directives, so its writes would not know of the transaction; give it one of them", name)
 	case tx.Stores != nil && (results.Len() == 0 || !IsError(results.At(results.Len()-1).Type())):
@@ -73,8 +75,13 @@ func (tx *Tx) findStores() {
 
 // storeOf says how the decorator of iface decorates a t. It returns nil if it cannot.
 func (b *builder) storeOf(iface *Interface, t types.Type) *TxStore {
-	if !isInterface(t) {
+	switch {
+	case iface.Struct != nil && types.Identical(t, iface.Struct.Pointer):
+		return &TxStore{Copy: true}
+	case !isInterface(t):
 		return nil
+	case iface.Struct != nil:
+		return b.decorated(iface, t)
 	}
 	if iface.is(t) {
 		return &TxStore{}
@@ -121,7 +128,7 @@ func (b *builder) decorated(iface *Interface, t types.Type) *TxStore {
 		files, _ = b.prog.Sources(obj.Pkg().Path()) // it has compiled, or been read
 	}
 	for _, file := range files {
-		if slices.ContainsFunc(file.Directives.Types, func(decl *directive.Type) bool { return decl.Annotated && decl.Spec.Name.Name == obj.Name() }) {
+		if slices.ContainsFunc(file.Directives.Types, func(decl *directive.Type) bool { return decl.HasDecorator() && decl.Spec.Name.Name == obj.Name() }) {
 			return &TxStore{Constructor: constructorOf(obj.Name()), Package: obj.Pkg()}
 		}
 	}

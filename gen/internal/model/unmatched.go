@@ -55,7 +55,10 @@ func (w *Write) candidates(readers []*Reader) []*Reader {
 // misfit says how a write differs from the readers for which it seems to be meant.
 func (b *builder) misfit(w *Write, near []*Reader) (token.Pos, string) {
 	var have []string
-	for _, r := range near {
+	for i, r := range near {
+		if slices.ContainsFunc(near[:i], r.SameDeclaration) {
+			continue
+		}
 		if w.Tag == nil {
 			have = append(have, fmt.Sprintf("%s has %s", r.Method, b.describeKey(r.Scope, r.Key)))
 		}

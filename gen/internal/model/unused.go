@@ -23,7 +23,7 @@ func (b *builder) warnOfUnusedConfig(iface *Interface, decl *directive.Type) {
 		hasWrites = hasWrites || len(m.Writes) > 0
 	}
 	for _, o := range decl.Config.Options {
-		if o.Name != "strict" && (!hasWrites || o.Name != "name" && o.Name != "scope") {
+		if o.Name != "strict" && o.Name != "decorator" && (!hasWrites || o.Name != "name" && o.Name != "scope") {
 			b.warn(iface.strict, o.Pos, iface.Name, doubtf(diag.NoEffect, "no method inherits %s, since config reaches only the directives that this interface declares; remove it", o))
 		}
 	}
@@ -33,12 +33,15 @@ func (b *builder) warnOfUnusedImports() {
 	for _, file := range b.unit.Files {
 		for _, d := range file.Directives.Imports {
 			where, used := "file", b.scopes[file].used[d.Path]
+			for _, f := range b.methodFiles(file) {
+				used = used || b.scopes[f] != nil && b.scopes[f].used[d.Path]
+			}
 			if slices.Contains(file.Directives.PackageImports, d) {
 				where = "package"
 				used = slices.ContainsFunc(b.unit.Files, func(f *load.File) bool { return b.scopes[f] != nil && b.scopes[f].used[d.Path] })
 			}
 			if !used {
-				b.warn(b.isStrict(file, file.Directives.TypeAt(d.Pos), b.unit.Types), d.Pos, "", doubtf(diag.UnusedImport, "no directive in this %s uses %q; remove the import", where, d.Path))
+				b.warn(b.isStrict(file, b.typeAt(file, d.Pos), b.unit.Types), d.Pos, "", doubtf(diag.UnusedImport, "no directive in this %s uses %q; remove the import", where, d.Path))
 			}
 		}
 	}

@@ -45,7 +45,27 @@ func (s site) warn(pos token.Pos, d doubt) {
 	if s.isForeign() {
 		pos, subject = m.pos, m.String()
 	}
-	s.b.warnUnless(m.allowed, m.Interface.strict, pos, subject, d)
+	s.b.warnAbout(m, pos, subject, d)
+}
+
+func (b *builder) warnAbout(m *Method, pos token.Pos, subject string, d doubt) {
+	before := len(b.warnings)
+	if b.warnUnless(m.allowed, m.Interface.strict, pos, subject, d); len(b.warnings) > before {
+		b.foundIn[b.warnings[before]] = m.Interface
+	}
+}
+
+// once keeps, of what is said about one place, what the first decorator found. An embedded method
+// is checked in every interface that has it, and their messages differ only in those names.
+func (b *builder) once(faults []*diag.Fault) []*diag.Fault {
+	first := map[diag.Fault]*Interface{}
+	return slices.DeleteFunc(faults, func(f *diag.Fault) bool {
+		in, place := b.foundIn[f], diag.Fault{Pos: f.Pos, Name: f.Name, Warning: f.Warning}
+		if first[place] == nil {
+			first[place] = in
+		}
+		return in != nil && in != first[place]
+	})
 }
 
 // warnOfComments passes on the warnings that reading the files gave.
@@ -55,7 +75,7 @@ func (b *builder) warnOfComments() {
 			if !fault.Warning {
 				continue
 			}
-			decl, d := file.Directives.TypeAt(fault.Pos), doubt{fault.Name, fault.Message}
+			decl, d := b.typeAt(file, fault.Pos), doubt{fault.Name, fault.Message}
 			strict := b.isStrict(file, decl, b.unit.Types)
 			if i := slices.IndexFunc(decl.Methods, func(m *directive.Method) bool { return m.Contains(fault.Pos) }); i >= 0 {
 				b.warnUnless(decl.Methods[i].Allowed, strict, fault.Pos, fault.Subject, d)

@@ -152,6 +152,10 @@ func (w *Write) buildArgs(r *Reader) {
 			w.Args[v] = s.b.argument(w.Method.Interface, r, v, w.Scope, w.Key)
 			return w.Args[v] != nil
 		}
+		if v.Kind == ReceiverVar {
+			w.Args[v] = variable(v, "the receiver", r.Method.Interface.Struct.Pointer, w.Directive.Pos)
+			return w.Method.Interface == r.Method.Interface
+		}
 		return v.Kind != ContextVar || w.Method.HasContext()
 	}
 	for _, e := range r.storeExprs() {
