@@ -24,7 +24,7 @@ TEST := -vet=off -timeout=30m $(TESTFLAGS)
 # The packages of the root module whose tests start a server.
 REDIS_TESTS = $$(go list -test -f '{{.ForTest}} {{.Imports}}' ./... | awk '/^[^ ].*\/internal\/redistest[] ]/ {print $$1}' | sort -u)
 
-.PHONY: demo quick test lint newest servers valkey newest-redis fleet soak fuzz cross bench shop tidy redis
+.PHONY: demo quick test lint newest servers valkey newest-redis fleet soak mutation fuzz cross bench shop tidy redis
 
 demo:
 	cd examples/quickstart && go generate && go run .
@@ -64,6 +64,9 @@ fleet: redis
 
 soak: redis
 	cd internal/history && go run ./soak
+
+mutation:
+	go run ./internal/mutation
 
 fuzz:
 	scripts/fuzz.sh $(FUZZTIME)

@@ -31,6 +31,7 @@ type Accounts interface {
 
 	//cache:evict tag=org(orgID)
 	//cache:evict key=userID
+	//cache:evict tag=account(userID)
 	Join(ctx context.Context, orgID, userID int64) error
 }
 

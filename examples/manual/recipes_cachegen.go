@@ -78,6 +78,8 @@ func (c *cachedAccounts) Join(ctx context.Context, orgID int64, userID int64) (e
 			w.EvictTag("org", func(k *decor.Key) { decor.Part(k, orgID) })
 			// evict key=userID
 			w.Evict("accounts", func(k *decor.Key) { decor.Part(k, userID) })
+			// evict tag=account(userID)
+			w.EvictTag("account", func(k *decor.Key) { decor.Part(k, userID) })
 		},
 	})
 }

@@ -196,7 +196,7 @@ func (m matcher) unseenNumbers(name string, t reflect.Type) (numbers []reflect.V
 	for _, v := range m.seen {
 		if strings.HasSuffix(name, "id") && isInteger(v.v.Type()) && v.likeness(name) > unlike {
 			n := v.v.Convert(reflect.TypeFor[int64]()).Int()
-			if ofAny = max(ofAny, n); v.owner == m.row {
+			if ofAny = max(ofAny, n); v.owner == m.row && v.likeness(name) == same {
 				ofRow = max(ofRow, n)
 			}
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cachegen/cachegen/runtime/cache"
 	"github.com/cachegen/cachegen/runtime/cachetest"
+	"github.com/cachegen/cachegen/runtime/decor"
 )
 
 func withAnn(t *testing.T, opts ...cachetest.Option) *subject {
@@ -173,6 +174,25 @@ func TestAReaderThatWritesIsLeftAlone(t *testing.T) {
 		t.Errorf("%d visits", s.db.visits)
 	}
 	s.expect()
+}
+
+// The first release named no parameters, and announced no calls.
+func TestAnEarlierFileHasItsHitsCompared(t *testing.T) {
+	s := start(t, newDatabase())
+	check(s.db.Create(ctx, ann))
+	src, get, err := decor.Bind(s.m, s.db, nil, func(p *decor.Plan) *decor.Reader[*database, int64, *User] {
+		return decor.NewReader(p, decor.Read[int64, *User]{
+			Cache: decor.Cache{Name: "earlier"}, Method: "Earlier.Get",
+			Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
+		}, func(ctx context.Context, src *decor.Source[*database], id int64) (*User, error) {
+			return src.Next.Get(ctx, id)
+		})
+	})
+	check(err)
+	must(get.Get(ctx, src, 7))
+	check(s.db.SetName(ctx, 7, "bo"))
+	must(get.Get(ctx, src, 7))
+	s.expect("Earlier.Get(7) would have got an old value")
 }
 
 func TestPrimedCallsMayHangOrExit(t *testing.T) {

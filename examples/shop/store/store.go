@@ -38,7 +38,7 @@ type Catalog interface {
 
 	// BestSellers adds up every order, so it is reloaded on schedule while anyone reads it.
 	//
-	//cache:cacheable name=bestSellers refresh=2s idle=5m background
+	//cache:cacheable name=bestSellers refresh=2s idle=5m background eventual
 	BestSellers(ctx context.Context) ([]BestSeller, error)
 }
 

@@ -103,10 +103,10 @@ func declareCatalog(p *decor.Plan) *catalogCaches {
 		return src.Next.Item(ctx, id)
 	})
 
-	// cacheable name=bestSellers refresh=2s idle=5m background
+	// cacheable name=bestSellers refresh=2s idle=5m background eventual
 	bestSellers := decor.Cache{
 		Name: "bestSellers",
-		TTL:  time.Minute, Local: 10 * time.Second, Refresh: 2 * time.Second, Idle: 5 * time.Minute, Background: true,
+		TTL:  time.Minute, Local: 10 * time.Second, Refresh: 2 * time.Second, Idle: 5 * time.Minute, Background: true, Eventual: true,
 	}
 	caches.bestSellers = decor.NewReader(p, decor.Read[struct{}, []BestSeller]{
 		Cache: bestSellers, Method: "Catalog.BestSellers", Params: []string{},
