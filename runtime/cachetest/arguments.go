@@ -221,7 +221,11 @@ func (m matcher) structs(t reflect.Type, depth int) (made []reflect.Value) {
 			continue
 		}
 		list := m.choices(fold(f.Name), f.Type, depth+1)
-		if named, _ := m.matches(fold(f.Name), indirect(f.Type)); len(named) > 0 {
+		named, _ := m.matches(fold(f.Name), indirect(f.Type))
+		if f.Type.Kind() == reflect.Slice && len(named) == 0 {
+			named, _ = m.matches(singular(fold(f.Name)), f.Type.Elem())
+		}
+		if len(named) > 0 {
 			field.Set(list[0])
 			singles = append(singles, v)
 		} else {

@@ -53,6 +53,13 @@ func TestMistakes(t *testing.T) {
 			},
 			[]string{"UserRepo.Create(", "changed the answer of Search.Find(&Filter{OrgID: &3})"},
 		},
+		"each reader of one method": {
+			func(s *subject) {
+				must(NewCachedFinder(s.db, s.m))
+				check(s.SetName(ctx, 7, "bo"))
+			},
+			[]string{`Finder.Lookup(&Lookup{Email: "a@x.test"})`, "Finder.Lookup(&Lookup{IDs: "},
+		},
 		"a callback transaction": {
 			func(s *subject) {
 				check(s.InTx(ctx, func(ctx context.Context) error { return s.Rename(ctx, 7, "bo") }))

@@ -277,6 +277,57 @@ func declareSearch(p *decor.Plan) *searchCaches {
 	return caches
 }
 
+// NewCachedFinder returns a decorator of next that caches in m, as the directives of Finder say.
+func NewCachedFinder(next Finder, m *cache.Manager, opts ...cache.DecoratorOption) (Finder, error) {
+	src, caches, err := decor.Bind(m, next, opts, declareFinder)
+	if err != nil {
+		return nil, err
+	}
+	return &cachedFinder{src: src, caches: caches}, nil
+}
+
+type cachedFinder struct {
+	src    *decor.Source[Finder]
+	caches *finderCaches
+}
+
+func (c *cachedFinder) Lookup(ctx context.Context, by *Lookup) ([]*User, error) {
+	if decor.Only(by, "Email") {
+		return c.caches.lookupByEmail.Get(ctx, c.src, by)
+	}
+	return c.caches.lookupByIDs.Get(ctx, c.src, by)
+}
+
+type finderCaches struct {
+	lookupByEmail *decor.Reader[Finder, *Lookup, []*User]
+	lookupByIDs   *decor.Reader[Finder, *Lookup, []*User]
+}
+
+func declareFinder(p *decor.Plan) *finderCaches {
+	caches := &finderCaches{}
+
+	// cacheable name=foundByEmail only=by.Email
+	foundByEmail := decor.Cache{Name: "foundByEmail", Layout: "$1.Email only=Email", Parts: []any{nil}}
+	caches.lookupByEmail = decor.NewReader(p, decor.Read[*Lookup, []*User]{
+		Cache: foundByEmail, Method: "Finder.Lookup", Params: []string{"by"},
+		Key:       func(_ context.Context, k *decor.Key, by *Lookup) { decor.Part(k, by.Email) },
+		Condition: func(_ context.Context, by *Lookup) bool { return decor.Only(by, "Email") },
+	}, func(ctx context.Context, src *decor.Source[Finder], by *Lookup) ([]*User, error) {
+		return src.Next.Lookup(ctx, by)
+	})
+
+	// cacheable name=foundByIDs only=by.IDs
+	foundByIDs := decor.Cache{Name: "foundByIDs", Layout: "$1.IDs only=IDs", Parts: []any{nil}}
+	caches.lookupByIDs = decor.NewReader(p, decor.Read[*Lookup, []*User]{
+		Cache: foundByIDs, Method: "Finder.Lookup", Params: []string{"by"},
+		Key:       func(_ context.Context, k *decor.Key, by *Lookup) { decor.Part(k, by.IDs) },
+		Condition: func(_ context.Context, by *Lookup) bool { return decor.Only(by, "IDs") },
+	}, func(ctx context.Context, src *decor.Source[Finder], by *Lookup) ([]*User, error) {
+		return src.Next.Lookup(ctx, by)
+	})
+	return caches
+}
+
 // NewCachedSettings returns a decorator of next that caches in m, as the directives of Settings say.
 func NewCachedSettings(next Settings, m *cache.Manager, opts ...cache.DecoratorOption) (Settings, error) {
 	src, caches, err := decor.Bind(m, next, opts, declareSettings)

@@ -72,6 +72,19 @@ type Search interface {
 	Find(ctx context.Context, f *Filter) ([]User, error)
 }
 
+// A Lookup has one of its fields set.
+type Lookup struct {
+	Email string
+	IDs   []int64
+}
+
+// Finder has several readers on one method.
+type Finder interface {
+	//cache:cacheable name=foundByEmail only=by.Email
+	//cache:cacheable name=foundByIDs only=by.IDs
+	Lookup(ctx context.Context, by *Lookup) ([]*User, error)
+}
+
 // Settings forgets a scope.
 type Settings interface {
 	//cache:cacheable name=scoped scope=tenantOf(ctx)
@@ -91,7 +104,7 @@ func tenantOf(ctx context.Context) string {
 	return tenant
 }
 
-// A database implements all three.
+// A database implements them all.
 type database struct {
 	mu       sync.Mutex
 	users    map[int64]User
@@ -168,6 +181,10 @@ func (db *database) Find(ctx context.Context, f *Filter) (users []User, _ error)
 		users = append(users, *u)
 	}
 	return users, nil
+}
+
+func (db *database) Lookup(ctx context.Context, by *Lookup) ([]*User, error) {
+	return db.where(ctx, func(u User) bool { return u.Email == by.Email || slices.Contains(by.IDs, u.ID) }), nil
 }
 
 func (db *database) Create(_ context.Context, u User) error {
