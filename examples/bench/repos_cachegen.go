@@ -93,7 +93,7 @@ func declareTwoTierRepo(p *decor.Plan) *twoTierRepoCaches {
 	caches := &twoTierRepoCaches{}
 
 	// cacheable
-	users := decor.Cache{Name: "users", Layout: "$1", Parts: []any{nil}}
+	users := decor.Cache{Name: "users"}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: users, Method: "twoTierRepo.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -102,7 +102,7 @@ func declareTwoTierRepo(p *decor.Plan) *twoTierRepoCaches {
 	})
 
 	// cacheable name=lists
-	lists := decor.Cache{Name: "lists", Layout: "$1", Parts: []any{nil}}
+	lists := decor.Cache{Name: "lists"}
 	caches.list = decor.NewReader(p, decor.Read[int64, []*User]{
 		Cache: lists, Method: "twoTierRepo.List", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -111,7 +111,7 @@ func declareTwoTierRepo(p *decor.Plan) *twoTierRepoCaches {
 	})
 
 	// cacheable name=texts
-	texts := decor.Cache{Name: "texts", Layout: "$1, $2", Parts: []any{nil, nil}}
+	texts := decor.Cache{Name: "texts"}
 	caches.text = decor.NewReader(p, decor.Read[twoTierRepoTextArgs, string]{
 		Cache: texts, Method: "twoTierRepo.Text", Params: []string{"id", "size"},
 		Key: func(_ context.Context, k *decor.Key, args twoTierRepoTextArgs) {
@@ -155,7 +155,7 @@ func declareImmutableRepo(p *decor.Plan) *immutableRepoCaches {
 	caches := &immutableRepoCaches{}
 
 	// cacheable name=fixedUsers immutable
-	fixedUsers := decor.Cache{Name: "fixedUsers", Layout: "$1", Parts: []any{nil}, Immutable: true}
+	fixedUsers := decor.Cache{Name: "fixedUsers", Immutable: true}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: fixedUsers, Method: "immutableRepo.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -164,7 +164,7 @@ func declareImmutableRepo(p *decor.Plan) *immutableRepoCaches {
 	})
 
 	// cacheable name=fixedLists immutable
-	fixedLists := decor.Cache{Name: "fixedLists", Layout: "$1", Parts: []any{nil}, Immutable: true}
+	fixedLists := decor.Cache{Name: "fixedLists", Immutable: true}
 	caches.list = decor.NewReader(p, decor.Read[int64, []*User]{
 		Cache: fixedLists, Method: "immutableRepo.List", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -215,7 +215,7 @@ func declareRedisRepo(p *decor.Plan) *redisRepoCaches {
 	caches := &redisRepoCaches{}
 
 	// cacheable
-	farUsers := decor.Cache{Name: "farUsers", Layout: "$1", Parts: []any{nil}, Local: decor.Off}
+	farUsers := decor.Cache{Name: "farUsers", Local: decor.Off}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: farUsers, Method: "redisRepo.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -224,7 +224,7 @@ func declareRedisRepo(p *decor.Plan) *redisRepoCaches {
 	})
 
 	// cacheable name=farLists
-	farLists := decor.Cache{Name: "farLists", Layout: "$1", Parts: []any{nil}, Local: decor.Off}
+	farLists := decor.Cache{Name: "farLists", Local: decor.Off}
 	caches.list = decor.NewReader(p, decor.Read[int64, []*User]{
 		Cache: farLists, Method: "redisRepo.List", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },

@@ -122,7 +122,7 @@ func declareOrders(p *decor.Plan) *ordersCaches {
 	caches := &ordersCaches{}
 
 	// cacheable key=id condition=id > 0 force=fresh sync=lock
-	orders := decor.Cache{Name: "orders", Layout: "$1", Parts: []any{nil}, TTL: 10 * time.Minute, Sync: decor.Lock}
+	orders := decor.Cache{Name: "orders", Layout: "$1", TTL: 10 * time.Minute, Sync: decor.Lock}
 	caches.get = decor.NewReader(p, decor.Read[ordersGetArgs, *Order]{
 		Cache: orders, Method: "Orders.Get", Params: []string{"id", "fresh"},
 		Key:       func(_ context.Context, k *decor.Key, args ordersGetArgs) { decor.Part(k, args.id) },
@@ -147,7 +147,7 @@ func declareOrders(p *decor.Plan) *ordersCaches {
 	})
 
 	// cacheable name=ordersByUser tag=buyer(userID) unless=len(result) > 100
-	ordersByUser := decor.Cache{Name: "ordersByUser", Layout: "$1, $2 tag=buyer($1)", Parts: []any{nil, nil}, TTL: 10 * time.Minute}
+	ordersByUser := decor.Cache{Name: "ordersByUser", Layout: "$1, $2 tag=buyer($1)", TTL: 10 * time.Minute}
 	caches.listByUser = decor.NewReader(p, decor.Read[ordersListByUserArgs, []*Order]{
 		Cache: ordersByUser, Method: "Orders.ListByUser", Params: []string{"userID", "page"},
 		Key: func(_ context.Context, k *decor.Key, args ordersListByUserArgs) {
@@ -202,7 +202,7 @@ func declareIdentity(p *decor.Plan) *identityCaches {
 	caches := &identityCaches{}
 
 	// cacheable name=tokens ttl=time.Until(result.Expires) - time.Minute remote=off
-	tokens := decor.Cache{Name: "tokens", Layout: "$1", Parts: []any{nil}, RemoteOff: true}
+	tokens := decor.Cache{Name: "tokens", RemoteOff: true}
 	caches.token = decor.NewReader(p, decor.Read[string, Token]{
 		Cache: tokens, Method: "Identity.Token", Params: []string{"audience"},
 		Key: func(_ context.Context, k *decor.Key, audience string) { decor.Part(k, audience) },
@@ -214,7 +214,7 @@ func declareIdentity(p *decor.Plan) *identityCaches {
 	})
 
 	// cacheable name=profiles null=5s notfoundif=codeOf(err) == 404 notfound=&APIError{Code: 404}
-	profiles := decor.Cache{Name: "profiles", Layout: "$1", Parts: []any{nil}, Null: 5 * time.Second}
+	profiles := decor.Cache{Name: "profiles", Null: 5 * time.Second}
 	caches.profile = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: profiles, Method: "Identity.Profile", Params: []string{"id"},
 		Key:        func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -265,7 +265,7 @@ func declareDirectory(p *decor.Plan) *directoryCaches {
 	caches := &directoryCaches{}
 
 	// cacheable name=search key=q.Text
-	search := decor.Cache{Name: "search", Layout: "$1.Text", Parts: []any{nil}}
+	search := decor.Cache{Name: "search", Layout: "$1.Text"}
 	caches.search = decor.NewReader(p, decor.Read[Query, []User]{
 		Cache: search, Method: "Directory.Search", Params: []string{"q"},
 		Key: func(_ context.Context, k *decor.Key, q Query) { decor.Part(k, q.Text) },
@@ -302,7 +302,7 @@ func declareStore[K comparable, V any](p *decor.Plan) *storeCaches[K, V] {
 	caches := &storeCaches[K, V]{}
 
 	// cacheable
-	rows := decor.Cache{Name: "rows", Layout: "$1", Parts: []any{nil}}
+	rows := decor.Cache{Name: "rows"}
 	caches.find = decor.NewReader(p, decor.Read[K, V]{
 		Cache: rows, Method: "Store.Find", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id K) { decor.Part(k, id) },

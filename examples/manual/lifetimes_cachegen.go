@@ -37,8 +37,8 @@ func declareQuotes(p *decor.Plan) *quotesCaches {
 
 	// cacheable name=quotes ttl=1m stale=1h timeout=5s wait=100ms
 	quotes := decor.Cache{
-		Name: "quotes", Layout: "$1", Parts: []any{nil},
-		TTL: time.Minute, Stale: time.Hour, Wait: 100 * time.Millisecond, Timeout: 5 * time.Second,
+		Name: "quotes",
+		TTL:  time.Minute, Stale: time.Hour, Wait: 100 * time.Millisecond, Timeout: 5 * time.Second,
 	}
 	caches.quote = decor.NewReader(p, decor.Read[string, float64]{
 		Cache: quotes, Method: "Quotes.Quote", Params: []string{"symbol"},

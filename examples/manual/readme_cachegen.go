@@ -72,7 +72,7 @@ func declareUserRepo(p *decor.Plan) *userRepoCaches {
 	caches := &userRepoCaches{}
 
 	// cacheable
-	users := decor.Cache{Name: "users", Layout: "$1", Parts: []any{nil}, TTL: 10 * time.Minute}
+	users := decor.Cache{Name: "users", TTL: 10 * time.Minute}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: users, Method: "UserRepo.Get", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },

@@ -105,7 +105,7 @@ func declareAccounts(p *decor.Plan) *accountsCaches {
 	caches := &accountsCaches{}
 
 	// cacheable
-	accounts := decor.Cache{Name: "accounts", Layout: "$1", Parts: []any{nil}, TTL: 10 * time.Minute}
+	accounts := decor.Cache{Name: "accounts", TTL: 10 * time.Minute}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: accounts, Method: "Accounts.Get", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -115,7 +115,7 @@ func declareAccounts(p *decor.Plan) *accountsCaches {
 	})
 
 	// cacheable name=accountsByEmail tag=account(result.ID)
-	accountsByEmail := decor.Cache{Name: "accountsByEmail", Layout: "$1 tag=account(result.ID)", Parts: []any{nil}, TTL: 10 * time.Minute}
+	accountsByEmail := decor.Cache{Name: "accountsByEmail", Layout: "$1 tag=account(result.ID)", TTL: 10 * time.Minute}
 	caches.getByEmail = decor.NewReader(p, decor.Read[string, *User]{
 		Cache: accountsByEmail, Method: "Accounts.GetByEmail", Params: []string{"email"},
 		Key: func(_ context.Context, k *decor.Key, email string) { decor.Part(k, email) },
@@ -142,7 +142,7 @@ func declareAccounts(p *decor.Plan) *accountsCaches {
 	})
 
 	// cacheable name=members tag=org(orgID) condition=page == 0
-	members := decor.Cache{Name: "members", Layout: "$1, $2 tag=org($1)", Parts: []any{nil, nil}, TTL: 10 * time.Minute}
+	members := decor.Cache{Name: "members", Layout: "$1, $2 tag=org($1)", TTL: 10 * time.Minute}
 	caches.memberIDs = decor.NewReader(p, decor.Read[accountsMemberIDsArgs, []int64]{
 		Cache: members, Method: "Accounts.MemberIDs", Params: []string{"orgID", "page"},
 		Key: func(_ context.Context, k *decor.Key, args accountsMemberIDsArgs) {
@@ -200,7 +200,7 @@ func declareSettings(p *decor.Plan) *settingsCaches {
 	caches := &settingsCaches{}
 
 	// cacheable
-	settings := decor.Cache{Name: "settings", Layout: "$1 scope=manual.tenantOf(ctx)", Parts: []any{nil}, Scoped: true}
+	settings := decor.Cache{Name: "settings", Layout: "$1 scope=manual.tenantOf(ctx)", Scoped: true}
 	caches.get = decor.NewReader(p, decor.Read[string, string]{
 		Cache: settings, Method: "Settings.Get", Params: []string{"name"},
 		Key: func(ctx context.Context, k *decor.Key, name string) {

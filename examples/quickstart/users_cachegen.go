@@ -71,7 +71,7 @@ func declareUserRepo(p *decor.Plan) *userRepoCaches {
 	caches := &userRepoCaches{}
 
 	// cacheable
-	user := decor.Cache{Name: "user", Layout: "$1", Parts: []any{nil}, TTL: 10 * time.Minute}
+	user := decor.Cache{Name: "user", TTL: 10 * time.Minute}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: user, Method: "UserRepo.Get", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/mod/modfile"
 	"golang.org/x/tools/txtar"
@@ -23,7 +24,7 @@ const (
 func check(err error) { must(0, err) }
 
 // unpackRelease returns a directory with the first release's runtime and golden files.
-func unpackRelease(t *testing.T) string {
+func unpackRelease(t testing.TB) string {
 	archive := must(zip.OpenReader(v1Samples + "/release.zip"))
 	defer archive.Close()
 	dir := t.TempDir()
@@ -33,12 +34,12 @@ func unpackRelease(t *testing.T) string {
 
 // A module is a user's, example.com/m.
 type module struct {
-	t   *testing.T
+	t   testing.TB
 	dir string
 }
 
 // newModule returns one that depends on the cachegen in a directory, and on the libraries that it names.
-func newModule(t *testing.T, cachegen string) module {
+func newModule(t testing.TB, cachegen string) module {
 	if testing.Short() {
 		t.Skip("builds programs")
 	}
@@ -61,13 +62,15 @@ func (m module) write(name string, data []byte) {
 
 func (m module) copy(name, from string) { m.write(name, must(os.ReadFile(from))) }
 
-func (m module) run(program string, args ...string) {
+// run returns the processor time that the program took.
+func (m module) run(program string, args ...string) time.Duration {
 	m.t.Helper()
 	cmd := exec.CommandContext(m.t.Context(), program, args...)
 	cmd.Dir, cmd.Env = m.dir, append(os.Environ(), "GOWORK=off")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		m.t.Fatalf("%v: %v\n%s", cmd.Args, err, out)
 	}
+	return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 }
 
 // generate runs today's generator.

@@ -154,7 +154,7 @@ func declareUserRepo(p *decor.Plan) *userRepoCaches {
 	caches := &userRepoCaches{}
 
 	// cacheable name=byEmail tag=user(result.ID)
-	byEmail := decor.Cache{Name: "byEmail", Layout: "$1 tag=user(result.ID)", Parts: []any{nil}}
+	byEmail := decor.Cache{Name: "byEmail", Layout: "$1 tag=user(result.ID)"}
 	caches.getByEmail = decor.NewReader(p, decor.Read[string, *User]{
 		Cache: byEmail, Method: "UserRepo.GetByEmail", Params: []string{"email"},
 		Key: func(_ context.Context, k *decor.Key, email string) { decor.Part(k, email) },
@@ -168,7 +168,7 @@ func declareUserRepo(p *decor.Plan) *userRepoCaches {
 	})
 
 	// cacheable tag=user(id)
-	users := decor.Cache{Name: "users", Layout: "$1 tag=user($1)", Parts: []any{nil}}
+	users := decor.Cache{Name: "users", Layout: "$1 tag=user($1)"}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: users, Method: "UserRepo.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -219,7 +219,7 @@ func declareUserRepo(p *decor.Plan) *userRepoCaches {
 	})
 
 	// cacheable name=visits
-	visits := decor.Cache{Name: "visits", Layout: "$1", Parts: []any{nil}}
+	visits := decor.Cache{Name: "visits"}
 	caches.visit = decor.NewReader(p, decor.Read[int64, int]{
 		Cache: visits, Method: "UserRepo.Visit", Params: []string{"id"}, Writes: true,
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -267,7 +267,7 @@ func declareSearch(p *decor.Plan) *searchCaches {
 	caches := &searchCaches{}
 
 	// cacheable name=search
-	search := decor.Cache{Name: "search", Layout: "$1", Parts: []any{nil}}
+	search := decor.Cache{Name: "search"}
 	caches.find = decor.NewReader(p, decor.Read[*Filter, []User]{
 		Cache: search, Method: "Search.Find", Params: []string{"f"},
 		Key: func(_ context.Context, k *decor.Key, f *Filter) { decor.Part(k, f) },
@@ -384,7 +384,7 @@ func declareSettings(p *decor.Plan) *settingsCaches {
 	caches := &settingsCaches{}
 
 	// cacheable name=scoped scope=tenantOf(ctx)
-	scoped := decor.Cache{Name: "scoped", Layout: "$1 scope=cachetest_test.tenantOf(ctx)", Parts: []any{nil}, Scoped: true}
+	scoped := decor.Cache{Name: "scoped", Layout: "$1 scope=cachetest_test.tenantOf(ctx)", Scoped: true}
 	caches.scoped = decor.NewReader(p, decor.Read[string, string]{
 		Cache: scoped, Method: "Settings.Scoped", Params: []string{"name"},
 		Key: func(ctx context.Context, k *decor.Key, name string) {
@@ -396,7 +396,7 @@ func declareSettings(p *decor.Plan) *settingsCaches {
 	})
 
 	// cacheable name=unscoped scope=off
-	unscoped := decor.Cache{Name: "unscoped", Layout: "$1", Parts: []any{nil}}
+	unscoped := decor.Cache{Name: "unscoped"}
 	caches.unscoped = decor.NewReader(p, decor.Read[string, string]{
 		Cache: unscoped, Method: "Settings.Unscoped", Params: []string{"name"},
 		Key: func(_ context.Context, k *decor.Key, name string) { decor.Part(k, name) },

@@ -71,7 +71,7 @@ func (s *entries) declare(plan *engine.Plan, args, value any) {
 		Shared: !s.RemoteOff, Scoped: s.Scoped, LateTags: s.resultTags != nil, Immutable: s.Immutable,
 	}
 	r.Eventual, r.Codec = s.Eventual, fmt.Sprintf("%t %T", s.JSON, s.Codec)
-	r.Parts, r.Layout = s.Parts, s.Layout
+	r.SetLayout(s.Layout, s.Parts)
 	var values uint64
 	if s.values != nil {
 		values, r.Decode = s.values.Fingerprint(), s.decodeObject

@@ -26,9 +26,11 @@ const (
 type Cache struct {
 	Name string
 	// Layout is the text of the scope, key and tag expressions, in a form that does not depend on
-	// the names of parameters. An entry stored under another Layout is a miss.
+	// the names of parameters. An entry stored under another Layout is a miss. If it is empty and Parts
+	// is nil, the key is Read.Params in their order.
 	Layout string
 	// Parts has one element for each part of the key: its value if it is a constant, or else nil.
+	// It may be nil if no part is a constant.
 	Parts  []any
 	Scoped bool
 

@@ -66,7 +66,7 @@ func declareInvoices(p *decor.Plan) *invoicesCaches {
 	caches := &invoicesCaches{}
 
 	// cacheable
-	invoices := decor.Cache{Name: "invoices", Layout: "$1 scope=tenants.tenantOf(ctx)", Parts: []any{nil}, Scoped: true}
+	invoices := decor.Cache{Name: "invoices", Layout: "$1 scope=tenants.tenantOf(ctx)", Scoped: true}
 	caches.total = decor.NewReader(p, decor.Read[int64, int]{
 		Cache: invoices, Method: "Invoices.Total", Params: []string{"id"},
 		Key: func(ctx context.Context, k *decor.Key, id int64) {

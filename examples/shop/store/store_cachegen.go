@@ -61,7 +61,7 @@ func declareCatalog(p *decor.Plan) *catalogCaches {
 	caches := &catalogCaches{}
 
 	// cacheable name=saleList condition=page == 1
-	saleList := decor.Cache{Name: "saleList", Layout: "$1", Parts: []any{nil}, TTL: time.Minute, Local: 10 * time.Second}
+	saleList := decor.Cache{Name: "saleList", TTL: time.Minute, Local: 10 * time.Second}
 	caches.sales = decor.NewReader(p, decor.Read[int, []Sale]{
 		Cache: saleList, Method: "Catalog.Sales", Params: []string{"page"},
 		Key:       func(_ context.Context, k *decor.Key, page int) { decor.Part(k, page) },
@@ -71,7 +71,7 @@ func declareCatalog(p *decor.Plan) *catalogCaches {
 	})
 
 	// cacheable name=sales notfound=ErrNotFound
-	sales := decor.Cache{Name: "sales", Layout: "$1", Parts: []any{nil}, TTL: time.Minute, Local: 10 * time.Second}
+	sales := decor.Cache{Name: "sales", TTL: time.Minute, Local: 10 * time.Second}
 	caches.sale = decor.NewReader(p, decor.Read[int64, *Sale]{
 		Cache: sales, Method: "Catalog.Sale", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -81,7 +81,7 @@ func declareCatalog(p *decor.Plan) *catalogCaches {
 	})
 
 	// cacheable name=goods key=saleID condition=page == 1
-	goods := decor.Cache{Name: "goods", Layout: "$1", Parts: []any{nil}, TTL: time.Minute, Local: 10 * time.Second}
+	goods := decor.Cache{Name: "goods", Layout: "$1", TTL: time.Minute, Local: 10 * time.Second}
 	caches.goods = decor.NewReader(p, decor.Read[catalogGoodsArgs, []Item]{
 		Cache: goods, Method: "Catalog.Goods", Params: []string{"saleID", "page"},
 		Key:       func(_ context.Context, k *decor.Key, args catalogGoodsArgs) { decor.Part(k, args.saleID) },
@@ -92,8 +92,8 @@ func declareCatalog(p *decor.Plan) *catalogCaches {
 
 	// cacheable name=items notfound=ErrNotFound sync=lock wait=1s busy=fail
 	items := decor.Cache{
-		Name: "items", Layout: "$1", Parts: []any{nil},
-		TTL: time.Minute, Local: 10 * time.Second, Sync: decor.Lock, Wait: time.Second, BusyFail: true,
+		Name: "items",
+		TTL:  time.Minute, Local: 10 * time.Second, Sync: decor.Lock, Wait: time.Second, BusyFail: true,
 	}
 	caches.item = decor.NewReader(p, decor.Read[int64, *Item]{
 		Cache: items, Method: "Catalog.Item", Params: []string{"id"},
@@ -166,8 +166,8 @@ func declareInventory(p *decor.Plan) *inventoryCaches {
 
 	// cacheable
 	stock := decor.Cache{
-		Name: "stock", Layout: "$1", Parts: []any{nil},
-		TTL: time.Minute, Local: decor.Off, Sync: decor.RWLock, Wait: time.Second,
+		Name: "stock",
+		TTL:  time.Minute, Local: decor.Off, Sync: decor.RWLock, Wait: time.Second,
 	}
 	caches.stock = decor.NewReader(p, decor.Read[int64, int]{
 		Cache: stock, Method: "Inventory.Stock", Params: []string{"itemID"},

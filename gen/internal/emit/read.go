@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/constant"
 	"go/types"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +14,27 @@ import (
 
 var syncNames = map[string]string{"none": "None", "lock": "Lock", "rwlock": "RWLock"}
 
+// quotedParams returns the elements of decor.Read.Params.
+func (r *reader) quotedParams() (params []string) {
+	for _, p := range r.Method.Params {
+		if !p.Context {
+			params = append(params, strconv.Quote(p.Name))
+		}
+	}
+	return params
+}
+
+// keyIsParams reports whether the layout is just the parameters, for each reader that has r's settings.
+func (r *reader) keyIsParams() bool {
+	return !slices.ContainsFunc(r.d.readers, func(other *reader) bool {
+		var numbers []string
+		for i := range other.quotedParams() {
+			numbers = append(numbers, fmt.Sprint("$", i+1))
+		}
+		return other.Entries == r.Entries && strings.Join(numbers, ", ") != r.Cache.Layout
+	})
+}
+
 // settings returns the reader's decor.Cache.
 func (r *reader) settings() string {
 	d, c := r.d, r.Cache
@@ -21,10 +43,11 @@ func (r *reader) settings() string {
 		parts = append(parts, literal(part))
 	}
 	identity := fmt.Sprintf("Name: %q", c.Name)
-	if c.Layout != "" {
+	// What the runtime can tell by itself is left out.
+	if c.Layout != "" && !r.keyIsParams() {
 		identity += fmt.Sprintf(", Layout: %q", c.Layout)
 	}
-	if len(parts) > 0 {
+	if slices.ContainsFunc(parts, func(part string) bool { return part != "nil" }) || c.Layout == "" && !r.keyIsParams() {
 		identity += ", Parts: []any{" + list(parts...) + "}"
 	}
 	if r.Scope != nil {
@@ -123,13 +146,7 @@ func (r *reader) read(settings string) string {
 	var out code
 	out.line("%s[%s]{", r.d.decor("Read"), list(r.argsType(), r.valueType()))
 	identity := fmt.Sprintf("Cache: %s, Method: %q,", settings, r.Declaration())
-	var params []string
-	for _, p := range m.Params {
-		if !p.Context {
-			params = append(params, strconv.Quote(p.Name))
-		}
-	}
-	identity += " Params: []string{" + list(params...) + "},"
+	identity += " Params: []string{" + list(r.quotedParams()...) + "},"
 	if len(m.Writes) > 0 {
 		identity += " Writes: true,"
 	}

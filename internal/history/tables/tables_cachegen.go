@@ -111,7 +111,7 @@ func declarePlain(p *decor.Plan) *plainCaches {
 
 	// cacheable tag=plainShelf(id % Shelves)
 	plain := decor.Cache{
-		Name: "plain", Layout: "$1 tag=plainShelf($1%tables.Shelves)", Parts: []any{nil},
+		Name: "plain", Layout: "$1 tag=plainShelf($1%tables.Shelves)",
 		TTL: 10 * time.Minute, Local: 10 * time.Minute, Null: 10 * time.Minute,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
@@ -230,7 +230,7 @@ func declareOwned(p *decor.Plan) *ownedCaches {
 
 	// cacheable immutable tag=ownedOwner(result.Owner)
 	owned := decor.Cache{
-		Name: "owned", Layout: "$1 tag=ownedOwner(result.Owner)", Parts: []any{nil},
+		Name: "owned", Layout: "$1 tag=ownedOwner(result.Owner)",
 		TTL: 10 * time.Minute, Local: 10 * time.Minute, Null: 10 * time.Minute, Immutable: true,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
@@ -369,7 +369,7 @@ func declareDirect(p *decor.Plan) *directCaches {
 
 	// cacheable tag=directShelf(id % Shelves)
 	direct := decor.Cache{
-		Name: "direct", Layout: "$1 tag=directShelf($1%tables.Shelves)", Parts: []any{nil},
+		Name: "direct", Layout: "$1 tag=directShelf($1%tables.Shelves)",
 		TTL: 10 * time.Minute, Local: decor.Off, Null: 10 * time.Minute,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
@@ -488,7 +488,7 @@ func declareLocked(p *decor.Plan) *lockedCaches {
 
 	// cacheable tag=lockedOwner(result.Owner)
 	locked := decor.Cache{
-		Name: "locked", Layout: "$1 tag=lockedOwner(result.Owner)", Parts: []any{nil},
+		Name: "locked", Layout: "$1 tag=lockedOwner(result.Owner)",
 		TTL: 10 * time.Minute, Local: decor.Off, Null: 10 * time.Minute, Sync: decor.Lock, Wait: 10 * time.Millisecond,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
@@ -606,8 +606,8 @@ func declareStrict(p *decor.Plan) *strictCaches {
 
 	// cacheable
 	strict := decor.Cache{
-		Name: "strict", Layout: "$1", Parts: []any{nil},
-		TTL: 10 * time.Minute, Local: decor.Off, Null: 10 * time.Minute, Sync: decor.RWLock, Wait: 20 * time.Millisecond,
+		Name: "strict",
+		TTL:  10 * time.Minute, Local: decor.Off, Null: 10 * time.Minute, Sync: decor.RWLock, Wait: 20 * time.Millisecond,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: strict, Method: "Strict.Get", Params: []string{"id"},
@@ -720,7 +720,7 @@ func declarePrivate(p *decor.Plan) *privateCaches {
 	caches := &privateCaches{}
 
 	// cacheable tag=privateShelf(id % Shelves) tag=privateOwner(result.Owner)
-	private := decor.Cache{Name: "private", Layout: "$1 tag=privateShelf($1%tables.Shelves) tag=privateOwner(result.Owner)", Parts: []any{nil}, TTL: 50 * time.Millisecond, RemoteOff: true}
+	private := decor.Cache{Name: "private", Layout: "$1 tag=privateShelf($1%tables.Shelves) tag=privateOwner(result.Owner)", TTL: 50 * time.Millisecond, RemoteOff: true}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: private, Method: "Private.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
@@ -821,7 +821,7 @@ func declareScoped(p *decor.Plan) *scopedCaches {
 
 	// cacheable
 	scoped := decor.Cache{
-		Name: "scoped", Layout: "$1 scope=$1%tables.Shelves+1", Parts: []any{nil}, Scoped: true,
+		Name: "scoped", Layout: "$1 scope=$1%tables.Shelves+1", Scoped: true,
 		TTL: 10 * time.Minute, Local: 20 * time.Millisecond, Null: 10 * time.Minute, Sync: decor.None,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
@@ -937,7 +937,7 @@ func declareAhead(p *decor.Plan) *aheadCaches {
 
 	// cacheable tag=aheadShelf(id % Shelves) tag=aheadOwner(result.Owner)
 	ahead := decor.Cache{
-		Name: "ahead", Layout: "$1 tag=aheadShelf($1%tables.Shelves) tag=aheadOwner(result.Owner)", Parts: []any{nil},
+		Name: "ahead", Layout: "$1 tag=aheadShelf($1%tables.Shelves) tag=aheadOwner(result.Owner)",
 		TTL: 8 * time.Millisecond, Local: decor.Off, Refresh: 3 * time.Millisecond, Stale: 10 * time.Minute,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
@@ -1068,7 +1068,7 @@ func declareScheduled(p *decor.Plan) *scheduledCaches {
 
 	// cacheable background tag=scheduledShelf(id % Shelves)
 	scheduled := decor.Cache{
-		Name: "scheduled", Layout: "$1 tag=scheduledShelf($1%tables.Shelves)", Parts: []any{nil},
+		Name: "scheduled", Layout: "$1 tag=scheduledShelf($1%tables.Shelves)",
 		TTL: 10 * time.Minute, Null: 10 * time.Minute, Refresh: 20 * time.Millisecond, Idle: 100 * time.Millisecond, Background: true, JSON: true,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
@@ -1177,8 +1177,8 @@ func declareNested(p *decor.Plan) *nestedCaches {
 
 	// cacheable
 	nested := decor.Cache{
-		Name: "nested", Layout: "$1", Parts: []any{nil},
-		TTL: 10 * time.Minute, Local: 10 * time.Minute, Null: 10 * time.Minute,
+		Name: "nested",
+		TTL:  10 * time.Minute, Local: 10 * time.Minute, Null: 10 * time.Minute,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: nested, Method: "Nested.Get", Params: []string{"id"},
@@ -1189,8 +1189,8 @@ func declareNested(p *decor.Plan) *nestedCaches {
 
 	// cacheable name=inner
 	inner := decor.Cache{
-		Name: "inner", Layout: "$1", Parts: []any{nil},
-		TTL: 10 * time.Minute, Local: 10 * time.Minute, Null: 10 * time.Minute,
+		Name: "inner",
+		TTL:  10 * time.Minute, Local: 10 * time.Minute, Null: 10 * time.Minute,
 	}
 	caches.inner = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: inner, Method: "Nested.Inner", Params: []string{"id"},
@@ -1234,8 +1234,8 @@ func declareBeacons(p *decor.Plan) *beaconsCaches {
 
 	// cacheable name=beacons ttl=1h remote=off immutable
 	beacons := decor.Cache{
-		Name: "beacons", Layout: "$1, $2", Parts: []any{nil, nil},
-		TTL: time.Hour, RemoteOff: true, Immutable: true,
+		Name: "beacons",
+		TTL:  time.Hour, RemoteOff: true, Immutable: true,
 	}
 	caches.loads = decor.NewReader(p, decor.Read[beaconsLoadsArgs, int]{
 		Cache: beacons, Method: "Beacons.Loads", Params: []string{"node", "serial"}, NoError: true,

@@ -309,7 +309,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 	caches := &usersCaches{}
 
 	// cacheable
-	users := decor.Cache{Name: "users", Layout: "$1", Parts: []any{nil}, TTL: 10 * time.Minute}
+	users := decor.Cache{Name: "users", Layout: "$1", TTL: 10 * time.Minute}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: users, Method: "Users.Get", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -499,7 +499,7 @@ func declareTagged(p *decor.Plan) *taggedCaches {
 	caches := &taggedCaches{}
 
 	// cacheable name=members tag=org(org) tag=user(id)
-	members := decor.Cache{Name: "members", Layout: "$1, $2 tag=org($1) tag=user($2)", Parts: []any{nil, nil}}
+	members := decor.Cache{Name: "members", Layout: "$1, $2 tag=org($1) tag=user($2)"}
 	caches.member = decor.NewReader(p, decor.Read[taggedMemberArgs, *User]{
 		Cache: members, Method: "Tagged.Member", Params: []string{"org", "id"},
 		Key: func(_ context.Context, k *decor.Key, args taggedMemberArgs) {
@@ -517,7 +517,7 @@ func declareTagged(p *decor.Plan) *taggedCaches {
 	})
 
 	// cacheable name=profiles tag=org(result.Org) tag=user(id)
-	profiles := decor.Cache{Name: "profiles", Layout: "$1 tag=org(result.Org) tag=user($1)", Parts: []any{nil}}
+	profiles := decor.Cache{Name: "profiles", Layout: "$1 tag=org(result.Org) tag=user($1)"}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: profiles, Method: "Tagged.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -661,7 +661,7 @@ func declareScoped(p *decor.Plan) *scopedCaches {
 	caches := &scopedCaches{}
 
 	// cacheable sync=lock wait=1m tag=team(result.Org)
-	scoped := decor.Cache{Name: "scoped", Layout: "$1 scope=behaviour.tenantOf(ctx) tag=team(result.Org)", Parts: []any{nil}, Scoped: true, Sync: decor.Lock, Wait: time.Minute}
+	scoped := decor.Cache{Name: "scoped", Layout: "$1 scope=behaviour.tenantOf(ctx) tag=team(result.Org)", Scoped: true, Sync: decor.Lock, Wait: time.Minute}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: scoped, Method: "Scoped.Get", Params: []string{"id"},
 		Key: func(ctx context.Context, k *decor.Key, id int64) {

@@ -102,7 +102,7 @@ func declareValues(p *decor.Plan) *valuesCaches {
 	caches := &valuesCaches{}
 
 	// cacheable name=awkward
-	awkward := decor.Cache{Name: "awkward", Layout: "$1", Parts: []any{nil}}
+	awkward := decor.Cache{Name: "awkward"}
 	caches.awkward = decor.NewReader(p, decor.Read[string, *Awkward]{
 		Cache: awkward, Method: "Values.Awkward", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
@@ -111,7 +111,7 @@ func declareValues(p *decor.Plan) *valuesCaches {
 	})
 
 	// cacheable name=anything
-	anything := decor.Cache{Name: "anything", Layout: "$1", Parts: []any{nil}}
+	anything := decor.Cache{Name: "anything"}
 	caches.anything = decor.NewReader(p, decor.Read[string, any]{
 		Cache: anything, Method: "Values.Anything", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
@@ -120,7 +120,7 @@ func declareValues(p *decor.Plan) *valuesCaches {
 	})
 
 	// cacheable name=stringer
-	stringer := decor.Cache{Name: "stringer", Layout: "$1", Parts: []any{nil}}
+	stringer := decor.Cache{Name: "stringer"}
 	caches.stringer = decor.NewReader(p, decor.Read[string, fmt.Stringer]{
 		Cache: stringer, Method: "Values.Stringer", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
@@ -129,7 +129,7 @@ func declareValues(p *decor.Plan) *valuesCaches {
 	})
 
 	// cacheable name=text
-	text := decor.Cache{Name: "text", Layout: "$1", Parts: []any{nil}}
+	text := decor.Cache{Name: "text"}
 	caches.text = decor.NewReader(p, decor.Read[string, string]{
 		Cache: text, Method: "Values.Text", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
@@ -138,7 +138,7 @@ func declareValues(p *decor.Plan) *valuesCaches {
 	})
 
 	// cacheable name=message
-	message := decor.Cache{Name: "message", Layout: "$1", Parts: []any{nil}}
+	message := decor.Cache{Name: "message"}
 	caches.message = decor.NewReader(p, decor.Read[string, []*structpb.Value]{
 		Cache: message, Method: "Values.Message", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
@@ -147,7 +147,7 @@ func declareValues(p *decor.Plan) *valuesCaches {
 	})
 
 	// cacheable name=custom codec=shouting{}
-	custom := decor.Cache{Name: "custom", Layout: "$1", Parts: []any{nil}, Codec: shouting{}}
+	custom := decor.Cache{Name: "custom", Codec: shouting{}}
 	caches.custom = decor.NewReader(p, decor.Read[string, *User]{
 		Cache: custom, Method: "Values.Custom", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
@@ -156,7 +156,7 @@ func declareValues(p *decor.Plan) *valuesCaches {
 	})
 
 	// cacheable name=printable codec=json
-	printable := decor.Cache{Name: "printable", Layout: "$1", Parts: []any{nil}, JSON: true}
+	printable := decor.Cache{Name: "printable", JSON: true}
 	caches.printable = decor.NewReader(p, decor.Read[string, *User]{
 		Cache: printable, Method: "Values.Printable", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
@@ -165,7 +165,7 @@ func declareValues(p *decor.Plan) *valuesCaches {
 	})
 
 	// cacheable name=function remote=off immutable
-	function := decor.Cache{Name: "function", Layout: "$1", Parts: []any{nil}, RemoteOff: true, Immutable: true}
+	function := decor.Cache{Name: "function", RemoteOff: true, Immutable: true}
 	caches.function = decor.NewReader(p, decor.Read[string, func() int]{
 		Cache: function, Method: "Values.Function", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
@@ -174,7 +174,7 @@ func declareValues(p *decor.Plan) *valuesCaches {
 	})
 
 	// cacheable name=tuple
-	tuple := decor.Cache{Name: "tuple", Layout: "$1", Parts: []any{nil}, Tuple: true}
+	tuple := decor.Cache{Name: "tuple", Tuple: true}
 	caches.tuple = decor.NewReader(p, decor.Read[string, valuesTupleResults]{
 		Cache: tuple, Method: "Values.Tuple", Params: []string{"key"}, NoError: true,
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },
@@ -215,7 +215,7 @@ func declareStore[V any](p *decor.Plan) *storeCaches[V] {
 	caches := &storeCaches[V]{}
 
 	// cacheable name=store
-	store := decor.Cache{Name: "store", Layout: "$1", Parts: []any{nil}}
+	store := decor.Cache{Name: "store"}
 	caches.load = decor.NewReader(p, decor.Read[string, V]{
 		Cache: store, Method: "Store.Load", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },

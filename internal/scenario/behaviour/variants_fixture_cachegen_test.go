@@ -178,7 +178,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	caches := &variantsCaches{}
 
 	// cacheable name=plain
-	plain := decor.Cache{Name: "plain", Layout: "$1", Parts: []any{nil}}
+	plain := decor.Cache{Name: "plain"}
 	caches.plain = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: plain, Method: "Variants.Plain", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -187,7 +187,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	})
 
 	// cacheable name=user
-	user := decor.Cache{Name: "user", Layout: "$1", Parts: []any{nil}}
+	user := decor.Cache{Name: "user"}
 	caches.user = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: user, Method: "Variants.User", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -196,7 +196,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	})
 
 	// cacheable name=unsynced sync=none
-	unsynced := decor.Cache{Name: "unsynced", Layout: "$1", Parts: []any{nil}, Sync: decor.None}
+	unsynced := decor.Cache{Name: "unsynced", Sync: decor.None}
 	caches.unsynced = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: unsynced, Method: "Variants.Unsynced", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -205,7 +205,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	})
 
 	// cacheable name=locked sync=lock wait=1m
-	locked := decor.Cache{Name: "locked", Layout: "$1", Parts: []any{nil}, Sync: decor.Lock, Wait: time.Minute}
+	locked := decor.Cache{Name: "locked", Sync: decor.Lock, Wait: time.Minute}
 	caches.locked = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: locked, Method: "Variants.Locked", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -215,7 +215,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 
 	// cacheable name=rwlocked sync=rwlock wait=1m
 	rwlocked := decor.Cache{
-		Name: "rwlocked", Layout: "$1", Parts: []any{nil},
+		Name:  "rwlocked",
 		Local: decor.Off, Sync: decor.RWLock, Wait: time.Minute,
 	}
 	caches.rwLocked = decor.NewReader(p, decor.Read[int64, *User]{
@@ -226,7 +226,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	})
 
 	// cacheable name=impatient wait=30ms
-	impatient := decor.Cache{Name: "impatient", Layout: "$1", Parts: []any{nil}, Wait: 30 * time.Millisecond}
+	impatient := decor.Cache{Name: "impatient", Wait: 30 * time.Millisecond}
 	caches.impatient = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: impatient, Method: "Variants.Impatient", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -235,7 +235,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	})
 
 	// cacheable name=failing wait=30ms busy=fail
-	failing := decor.Cache{Name: "failing", Layout: "$1", Parts: []any{nil}, Wait: 30 * time.Millisecond, BusyFail: true}
+	failing := decor.Cache{Name: "failing", Wait: 30 * time.Millisecond, BusyFail: true}
 	caches.failing = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: failing, Method: "Variants.Failing", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -244,7 +244,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	})
 
 	// cacheable name=lockedimpatient sync=lock wait=30ms
-	lockedimpatient := decor.Cache{Name: "lockedimpatient", Layout: "$1", Parts: []any{nil}, Sync: decor.Lock, Wait: 30 * time.Millisecond}
+	lockedimpatient := decor.Cache{Name: "lockedimpatient", Sync: decor.Lock, Wait: 30 * time.Millisecond}
 	caches.lockedImpatient = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: lockedimpatient, Method: "Variants.LockedImpatient", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -254,7 +254,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 
 	// cacheable name=lockedfailing sync=lock wait=30ms busy=fail
 	lockedfailing := decor.Cache{
-		Name: "lockedfailing", Layout: "$1", Parts: []any{nil},
+		Name: "lockedfailing",
 		Sync: decor.Lock, Wait: 30 * time.Millisecond, BusyFail: true,
 	}
 	caches.lockedFailing = decor.NewReader(p, decor.Read[int64, *User]{
@@ -265,7 +265,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	})
 
 	// cacheable name=conditional condition=id > 1
-	conditional := decor.Cache{Name: "conditional", Layout: "$1", Parts: []any{nil}}
+	conditional := decor.Cache{Name: "conditional"}
 	caches.conditional = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: conditional, Method: "Variants.Conditional", Params: []string{"id"},
 		Key:       func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -275,7 +275,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	})
 
 	// cacheable name=choosy sync=lock unless=result.Name == "draft"
-	choosy := decor.Cache{Name: "choosy", Layout: "$1", Parts: []any{nil}, Sync: decor.Lock}
+	choosy := decor.Cache{Name: "choosy", Sync: decor.Lock}
 	caches.choosy = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: choosy, Method: "Variants.Choosy", Params: []string{"id"},
 		Key:    func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -285,7 +285,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	})
 
 	// cacheable name=nonull null=off notfound=ErrNone
-	nonull := decor.Cache{Name: "nonull", Layout: "$1", Parts: []any{nil}, Null: decor.Off}
+	nonull := decor.Cache{Name: "nonull", Null: decor.Off}
 	caches.noNull = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: nonull, Method: "Variants.NoNull", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -295,7 +295,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	})
 
 	// cacheable name=coded null=5s jitter=off notfoundif=codeOf(err) == 404 notfound=&StatusError{404, id}
-	coded := decor.Cache{Name: "coded", Layout: "$1", Parts: []any{nil}, Null: 5 * time.Second, Jitter: decor.Off}
+	coded := decor.Cache{Name: "coded", Null: 5 * time.Second, Jitter: decor.Off}
 	caches.coded = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: coded, Method: "Variants.Coded", Params: []string{"id"},
 		Key:        func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -306,7 +306,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	})
 
 	// cacheable name=brief ttl=200ms jitter=off
-	brief := decor.Cache{Name: "brief", Layout: "$1", Parts: []any{nil}, TTL: 200 * time.Millisecond, Jitter: decor.Off}
+	brief := decor.Cache{Name: "brief", TTL: 200 * time.Millisecond, Jitter: decor.Off}
 	caches.brief = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: brief, Method: "Variants.Brief", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -315,7 +315,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	})
 
 	// cacheable name=lasting ttl=1h jitter=0%
-	lasting := decor.Cache{Name: "lasting", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Jitter: decor.Off}
+	lasting := decor.Cache{Name: "lasting", TTL: time.Hour, Jitter: decor.Off}
 	caches.lasting = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: lasting, Method: "Variants.Lasting", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -324,7 +324,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	})
 
 	// cacheable name=jittered ttl=1h jitter=50%
-	jittered := decor.Cache{Name: "jittered", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Jitter: 50}
+	jittered := decor.Cache{Name: "jittered", TTL: time.Hour, Jitter: 50}
 	caches.jittered = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: jittered, Method: "Variants.Jittered", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -333,7 +333,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	})
 
 	// cacheable name=computed ttl=time.Duration(result.Org) * time.Hour jitter=off
-	computed := decor.Cache{Name: "computed", Layout: "$1", Parts: []any{nil}, Jitter: decor.Off}
+	computed := decor.Cache{Name: "computed", Jitter: decor.Off}
 	caches.computed = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: computed, Method: "Variants.Computed", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -346,8 +346,8 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 
 	// cacheable name=refreshed ttl=1h refresh=1s stale=1h
 	refreshed := decor.Cache{
-		Name: "refreshed", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Refresh: time.Second, Stale: time.Hour,
+		Name: "refreshed",
+		TTL:  time.Hour, Refresh: time.Second, Stale: time.Hour,
 	}
 	caches.refreshed = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: refreshed, Method: "Variants.Refreshed", Params: []string{"id"},
@@ -357,7 +357,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	})
 
 	// cacheable name=remoteonly local=off
-	remoteonly := decor.Cache{Name: "remoteonly", Layout: "$1", Parts: []any{nil}, Local: decor.Off}
+	remoteonly := decor.Cache{Name: "remoteonly", Local: decor.Off}
 	caches.remoteOnly = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: remoteonly, Method: "Variants.RemoteOnly", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -366,7 +366,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	})
 
 	// cacheable name=brieflylocal local=50ms
-	brieflylocal := decor.Cache{Name: "brieflylocal", Layout: "$1", Parts: []any{nil}, Local: 50 * time.Millisecond}
+	brieflylocal := decor.Cache{Name: "brieflylocal", Local: 50 * time.Millisecond}
 	caches.brieflyLocal = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: brieflylocal, Method: "Variants.BrieflyLocal", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -375,7 +375,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	})
 
 	// cacheable name=localonly remote=off
-	localonly := decor.Cache{Name: "localonly", Layout: "$1", Parts: []any{nil}, RemoteOff: true}
+	localonly := decor.Cache{Name: "localonly", RemoteOff: true}
 	caches.localOnly = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: localonly, Method: "Variants.LocalOnly", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -384,7 +384,7 @@ func declareVariants(p *decor.Plan) *variantsCaches {
 	})
 
 	// cacheable name=shared immutable
-	shared := decor.Cache{Name: "shared", Layout: "$1", Parts: []any{nil}, Immutable: true}
+	shared := decor.Cache{Name: "shared", Immutable: true}
 	caches.shared = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: shared, Method: "Variants.Shared", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -537,7 +537,7 @@ func declareSpring(p *decor.Plan) *springCaches {
 	caches := &springCaches{}
 
 	// cacheable name=left key=id
-	left := decor.Cache{Name: "left", Layout: "$1", Parts: []any{nil}}
+	left := decor.Cache{Name: "left", Layout: "$1"}
 	caches.member = decor.NewReader(p, decor.Read[springMemberArgs, *User]{
 		Cache: left, Method: "Spring.Member", Params: []string{"org", "id"},
 		Key: func(_ context.Context, k *decor.Key, args springMemberArgs) { decor.Part(k, args.id) },
@@ -546,7 +546,7 @@ func declareSpring(p *decor.Plan) *springCaches {
 	})
 
 	// cacheable name=right
-	right := decor.Cache{Name: "right", Layout: "$1", Parts: []any{nil}}
+	right := decor.Cache{Name: "right"}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: right, Method: "Spring.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -555,7 +555,7 @@ func declareSpring(p *decor.Plan) *springCaches {
 	})
 
 	// cacheable name=mixed
-	mixed := decor.Cache{Name: "mixed", Layout: "$1", Parts: []any{nil}}
+	mixed := decor.Cache{Name: "mixed"}
 	caches.plain = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: mixed, Method: "Spring.Plain", Params: []string{"id"}, Writes: true,
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -657,7 +657,7 @@ func declareKeys(p *decor.Plan) *keysCaches {
 	caches := &keysCaches{}
 
 	// cacheable name=pair tag=text(a)
-	pair := decor.Cache{Name: "pair", Layout: "$1, $2 tag=text($1)", Parts: []any{nil, nil}}
+	pair := decor.Cache{Name: "pair", Layout: "$1, $2 tag=text($1)"}
 	caches.pair = decor.NewReader(p, decor.Read[keysPairArgs, string]{
 		Cache: pair, Method: "Keys.Pair", Params: []string{"a", "b"}, NoContext: true, NoError: true,
 		Key: func(_ context.Context, k *decor.Key, args keysPairArgs) {
@@ -673,7 +673,7 @@ func declareKeys(p *decor.Plan) *keysCaches {
 	})
 
 	// cacheable name=list
-	list := decor.Cache{Name: "list", Layout: "$1", Parts: []any{nil}}
+	list := decor.Cache{Name: "list"}
 	caches.list = decor.NewReader(p, decor.Read[[]string, string]{
 		Cache: list, Method: "Keys.List", Params: []string{"words"}, NoContext: true, NoError: true,
 		Key: func(_ context.Context, k *decor.Key, words []string) { decor.Part(k, words) },
@@ -682,7 +682,7 @@ func declareKeys(p *decor.Plan) *keysCaches {
 	})
 
 	// cacheable name=search
-	search := decor.Cache{Name: "search", Layout: "$1", Parts: []any{nil}}
+	search := decor.Cache{Name: "search"}
 	caches.search = decor.NewReader(p, decor.Read[*Filter, string]{
 		Cache: search, Method: "Keys.Search", Params: []string{"f"}, NoContext: true, NoError: true,
 		Key: func(_ context.Context, k *decor.Key, f *Filter) { decor.Part(k, f) },
@@ -691,7 +691,7 @@ func declareKeys(p *decor.Plan) *keysCaches {
 	})
 
 	// cacheable name=query
-	query := decor.Cache{Name: "query", Layout: "$1", Parts: []any{nil}}
+	query := decor.Cache{Name: "query"}
 	caches.query = decor.NewReader(p, decor.Read[[]any, string]{
 		Cache: query, Method: "Keys.Query", Params: []string{"args"}, NoContext: true, NoError: true,
 		Key: func(_ context.Context, k *decor.Key, args []any) { decor.Part(k, args) },
@@ -700,7 +700,7 @@ func declareKeys(p *decor.Plan) *keysCaches {
 	})
 
 	// cacheable name=options
-	options := decor.Cache{Name: "options", Layout: "$1", Parts: []any{nil}}
+	options := decor.Cache{Name: "options", Layout: "$1"}
 	caches.options = decor.NewReader(p, decor.Read[keysOptionsArgs, string]{
 		Cache: options, Method: "Keys.Options", Params: []string{"id", "opts"}, NoContext: true, NoError: true,
 		Key:       func(_ context.Context, k *decor.Key, args keysOptionsArgs) { decor.Part(k, args.id) },

@@ -174,7 +174,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	caches := &repoCaches{}
 
 	// cacheable name=plain
-	plain := decor.Cache{Name: "plain", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Jitter: decor.Off}
+	plain := decor.Cache{Name: "plain", TTL: time.Hour, Jitter: decor.Off}
 	caches.plain = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: plain, Method: "Repo.Plain", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -184,7 +184,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	})
 
 	// cacheable name=other
-	other := decor.Cache{Name: "other", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Jitter: decor.Off}
+	other := decor.Cache{Name: "other", TTL: time.Hour, Jitter: decor.Off}
 	caches.other = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: other, Method: "Repo.Other", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -195,8 +195,8 @@ func declareRepo(p *decor.Plan) *repoCaches {
 
 	// cacheable name=locked sync=lock wait=1h
 	locked := decor.Cache{
-		Name: "locked", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Jitter: decor.Off, Sync: decor.Lock, Wait: time.Hour,
+		Name: "locked",
+		TTL:  time.Hour, Jitter: decor.Off, Sync: decor.Lock, Wait: time.Hour,
 	}
 	caches.locked = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: locked, Method: "Repo.Locked", Params: []string{"id"},
@@ -207,7 +207,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	})
 
 	// cacheable name=bare
-	bare := decor.Cache{Name: "bare", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Jitter: decor.Off}
+	bare := decor.Cache{Name: "bare", TTL: time.Hour, Jitter: decor.Off}
 	caches.bare = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: bare, Method: "Repo.Bare", Params: []string{"id"}, NoContext: true,
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -218,8 +218,8 @@ func declareRepo(p *decor.Plan) *repoCaches {
 
 	// cacheable name=failing wait=1s busy=fail
 	failing := decor.Cache{
-		Name: "failing", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Jitter: decor.Off, Wait: time.Second, BusyFail: true,
+		Name: "failing",
+		TTL:  time.Hour, Jitter: decor.Off, Wait: time.Second, BusyFail: true,
 	}
 	caches.failing = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: failing, Method: "Repo.Failing", Params: []string{"id"},
@@ -230,7 +230,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	})
 
 	// cacheable name=many each=ids match=result.ID
-	many := decor.Cache{Name: "many", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Jitter: decor.Off}
+	many := decor.Cache{Name: "many", TTL: time.Hour, Jitter: decor.Off}
 	caches.many = decor.NewSliceReader(p, decor.Read[repoManyArgs, *Row]{
 		Cache: many, Method: "Repo.Many", Params: []string{"ids"},
 		Key:      func(_ context.Context, k *decor.Key, args repoManyArgs) { decor.Part(k, args.it) },
@@ -245,8 +245,8 @@ func declareRepo(p *decor.Plan) *repoCaches {
 
 	// cacheable name=token remote=off
 	token := decor.Cache{
-		Name: "token", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Jitter: decor.Off, RemoteOff: true,
+		Name: "token",
+		TTL:  time.Hour, Jitter: decor.Off, RemoteOff: true,
 	}
 	caches.token = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: token, Method: "Repo.Token", Params: []string{"id"},
@@ -258,8 +258,8 @@ func declareRepo(p *decor.Plan) *repoCaches {
 
 	// cacheable name=strict local=off
 	strict := decor.Cache{
-		Name: "strict", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Local: decor.Off, Jitter: decor.Off,
+		Name: "strict",
+		TTL:  time.Hour, Local: decor.Off, Jitter: decor.Off,
 	}
 	caches.strict = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: strict, Method: "Repo.Strict", Params: []string{"id"},
@@ -271,8 +271,8 @@ func declareRepo(p *decor.Plan) *repoCaches {
 
 	// cacheable name=old ttl=1m stale=1h local=off
 	old := decor.Cache{
-		Name: "old", Layout: "$1", Parts: []any{nil},
-		TTL: time.Minute, Local: decor.Off, Stale: time.Hour, Jitter: decor.Off,
+		Name: "old",
+		TTL:  time.Minute, Local: decor.Off, Stale: time.Hour, Jitter: decor.Off,
 	}
 	caches.old = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: old, Method: "Repo.Old", Params: []string{"id"},
@@ -284,8 +284,8 @@ func declareRepo(p *decor.Plan) *repoCaches {
 
 	// cacheable name=impatient ttl=1m stale=1h local=off wait=20ms busy=fail staleif=errors.Is(err, errDown)
 	impatient := decor.Cache{
-		Name: "impatient", Layout: "$1", Parts: []any{nil},
-		TTL: time.Minute, Local: decor.Off, Stale: time.Hour, Jitter: decor.Off, Wait: 20 * time.Millisecond, BusyFail: true,
+		Name: "impatient",
+		TTL:  time.Minute, Local: decor.Off, Stale: time.Hour, Jitter: decor.Off, Wait: 20 * time.Millisecond, BusyFail: true,
 	}
 	caches.impatient = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: impatient, Method: "Repo.Impatient", Params: []string{"id"},
@@ -298,8 +298,8 @@ func declareRepo(p *decor.Plan) *repoCaches {
 
 	// cacheable name=timed timeout=1m
 	timed := decor.Cache{
-		Name: "timed", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Jitter: decor.Off, Timeout: time.Minute,
+		Name: "timed",
+		TTL:  time.Hour, Jitter: decor.Off, Timeout: time.Minute,
 	}
 	caches.timed = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: timed, Method: "Repo.Timed", Params: []string{"id"},
@@ -311,7 +311,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 
 	// cacheable name=filtered timeout=1m key=f.ID
 	filtered := decor.Cache{
-		Name: "filtered", Layout: "$1.ID", Parts: []any{nil},
+		Name: "filtered", Layout: "$1.ID",
 		TTL: time.Hour, Jitter: decor.Off, Timeout: time.Minute,
 	}
 	caches.filtered = decor.NewReader(p, decor.Read[*Filter, *Row]{
@@ -324,8 +324,8 @@ func declareRepo(p *decor.Plan) *repoCaches {
 
 	// cacheable name=timedMany timeout=1m each=ids match=result.ID
 	timedMany := decor.Cache{
-		Name: "timedMany", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Jitter: decor.Off, Timeout: time.Minute,
+		Name: "timedMany",
+		TTL:  time.Hour, Jitter: decor.Off, Timeout: time.Minute,
 	}
 	caches.timedMany = decor.NewSliceReader(p, decor.Read[repoTimedManyArgs, *Row]{
 		Cache: timedMany, Method: "Repo.TimedMany", Params: []string{"ids"},
@@ -341,8 +341,8 @@ func declareRepo(p *decor.Plan) *repoCaches {
 
 	// cacheable name=quick ttl=1m stale=1h local=off timeout=1m wait=20ms
 	quick := decor.Cache{
-		Name: "quick", Layout: "$1", Parts: []any{nil},
-		TTL: time.Minute, Local: decor.Off, Stale: time.Hour, Jitter: decor.Off, Wait: 20 * time.Millisecond, Timeout: time.Minute,
+		Name: "quick",
+		TTL:  time.Minute, Local: decor.Off, Stale: time.Hour, Jitter: decor.Off, Wait: 20 * time.Millisecond, Timeout: time.Minute,
 	}
 	caches.quick = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: quick, Method: "Repo.Quick", Params: []string{"id"},
@@ -354,8 +354,8 @@ func declareRepo(p *decor.Plan) *repoCaches {
 
 	// cacheable name=account sync=rwlock timeout=1m wait=20ms
 	account := decor.Cache{
-		Name: "account", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Local: decor.Off, Jitter: decor.Off, Sync: decor.RWLock, Wait: 20 * time.Millisecond, Timeout: time.Minute,
+		Name: "account",
+		TTL:  time.Hour, Local: decor.Off, Jitter: decor.Off, Sync: decor.RWLock, Wait: 20 * time.Millisecond, Timeout: time.Minute,
 	}
 	caches.account = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: account, Method: "Repo.Account", Params: []string{"id"},
@@ -366,7 +366,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	})
 
 	// cacheable name=text
-	text := decor.Cache{Name: "text", Layout: "$1, $2", Parts: []any{nil, nil}, TTL: time.Hour, Jitter: decor.Off}
+	text := decor.Cache{Name: "text", TTL: time.Hour, Jitter: decor.Off}
 	caches.text = decor.NewReader(p, decor.Read[repoTextArgs, string]{
 		Cache: text, Method: "Repo.Text", Params: []string{"id", "size"},
 		Key: func(_ context.Context, k *decor.Key, args repoTextArgs) {
@@ -380,8 +380,8 @@ func declareRepo(p *decor.Plan) *repoCaches {
 
 	// cacheable name=packed compress
 	packed := decor.Cache{
-		Name: "packed", Layout: "$1, $2", Parts: []any{nil, nil},
-		TTL: time.Hour, Jitter: decor.Off, Compress: zstd.Codec,
+		Name: "packed",
+		TTL:  time.Hour, Jitter: decor.Off, Compress: zstd.Codec,
 	}
 	caches.packed = decor.NewReader(p, decor.Read[repoPackedArgs, string]{
 		Cache: packed, Method: "Repo.Packed", Params: []string{"id", "size"},

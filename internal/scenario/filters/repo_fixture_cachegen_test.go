@@ -139,7 +139,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 	caches := &usersCaches{}
 
 	// cacheable only=find.ID tag=row(find.ID)
-	found := decor.Cache{Name: "found", Layout: "*$1.ID tag=row($1.ID) only=ID", Parts: []any{nil}, TTL: 10 * time.Minute}
+	found := decor.Cache{Name: "found", Layout: "*$1.ID tag=row($1.ID) only=ID", TTL: 10 * time.Minute}
 	caches.getByID = decor.NewReader(p, decor.Read[*Find, *User]{
 		Cache: found, Method: "Users.Get", Params: []string{"find"},
 		Key: func(_ context.Context, k *decor.Key, find *Find) { decor.Part(k, *find.ID) },
@@ -154,7 +154,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 	})
 
 	// cacheable name=foundByName only=find.Name tag=row(result.ID)
-	foundByName := decor.Cache{Name: "foundByName", Layout: "$1.Name tag=row(result.ID) only=Name", Parts: []any{nil}, TTL: 10 * time.Minute}
+	foundByName := decor.Cache{Name: "foundByName", Layout: "$1.Name tag=row(result.ID) only=Name", TTL: 10 * time.Minute}
 	caches.getByName = decor.NewReader(p, decor.Read[*Find, *User]{
 		Cache: foundByName, Method: "Users.Get", Params: []string{"find"},
 		Key:       func(_ context.Context, k *decor.Key, find *Find) { decor.Part(k, find.Name) },
@@ -222,7 +222,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 	})
 
 	// cacheable name=foundByOrg only=find.Org tag=team(find.Org) tag=row(it.ID)
-	foundByOrg := decor.Cache{Name: "foundByOrg", Layout: "$1.Org tag=team($1.Org) tag=row(it.ID) over=result only=Org", Parts: []any{nil}, TTL: 10 * time.Minute}
+	foundByOrg := decor.Cache{Name: "foundByOrg", Layout: "$1.Org tag=team($1.Org) tag=row(it.ID) over=result only=Org", TTL: 10 * time.Minute}
 	caches.listByOrg = decor.NewReader(p, decor.Read[*Find, []*User]{
 		Cache: foundByOrg, Method: "Users.List", Params: []string{"find"},
 		Key: func(_ context.Context, k *decor.Key, find *Find) { decor.Part(k, find.Org) },
@@ -317,7 +317,7 @@ func declareScoped(p *decor.Plan) *scopedCaches {
 	caches := &scopedCaches{}
 
 	// cacheable only=find.Org, find.ID key=find.ID scope=find.Org tag=inOrg(find.Org, find.ID)
-	foundInOrg := decor.Cache{Name: "foundInOrg", Layout: "$1.ID scope=$1.Org tag=inOrg($1.Org, $1.ID) only=ID,Org", Parts: []any{nil}, Scoped: true, TTL: 10 * time.Minute}
+	foundInOrg := decor.Cache{Name: "foundInOrg", Layout: "$1.ID scope=$1.Org tag=inOrg($1.Org, $1.ID) only=ID,Org", Scoped: true, TTL: 10 * time.Minute}
 	caches.get = decor.NewReader(p, decor.Read[*Find, *User]{
 		Cache: foundInOrg, Method: "Scoped.Get", Params: []string{"find"},
 		Key: func(_ context.Context, k *decor.Key, find *Find) {
@@ -390,7 +390,7 @@ func declareRefreshed(p *decor.Plan) *refreshedCaches {
 
 	// cacheable name=refreshedRow only=find.ID
 	refreshedRow := decor.Cache{
-		Name: "refreshedRow", Layout: "*$1.ID only=ID", Parts: []any{nil},
+		Name: "refreshedRow", Layout: "*$1.ID only=ID",
 		TTL: 10 * time.Minute, Refresh: 20 * time.Millisecond, Timeout: 30 * time.Second,
 	}
 	caches.get = decor.NewReader(p, decor.Read[*Find, *User]{
@@ -403,7 +403,7 @@ func declareRefreshed(p *decor.Plan) *refreshedCaches {
 
 	// cacheable name=refreshedRows each=find.IDs match=result.ID
 	refreshedRows := decor.Cache{
-		Name: "refreshedRows", Layout: "$1 only=IDs", Parts: []any{nil},
+		Name: "refreshedRows", Layout: "$1 only=IDs",
 		TTL: 10 * time.Minute, Refresh: 20 * time.Millisecond, Timeout: 30 * time.Second,
 	}
 	caches.listByIDs = decor.NewSliceReader(p, decor.Read[refreshedListByIDsArgs, *User]{
@@ -424,7 +424,7 @@ func declareRefreshed(p *decor.Plan) *refreshedCaches {
 
 	// cacheable name=refreshedList only=find.Org tag=refreshed(it.ID)
 	refreshedList := decor.Cache{
-		Name: "refreshedList", Layout: "$1.Org tag=refreshed(it.ID) over=result only=Org", Parts: []any{nil},
+		Name: "refreshedList", Layout: "$1.Org tag=refreshed(it.ID) over=result only=Org",
 		TTL: 10 * time.Minute, Refresh: 20 * time.Millisecond, Timeout: 30 * time.Second,
 	}
 	caches.listByOrg = decor.NewReader(p, decor.Read[*Find, []*User]{
@@ -514,7 +514,7 @@ func declareScheduled(p *decor.Plan) *scheduledCaches {
 
 	// cacheable name=scheduledRow only=find.ID background
 	scheduledRow := decor.Cache{
-		Name: "scheduledRow", Layout: "*$1.ID only=ID", Parts: []any{nil},
+		Name: "scheduledRow", Layout: "*$1.ID only=ID",
 		TTL: 10 * time.Minute, Refresh: 20 * time.Millisecond, Idle: 10 * time.Minute, Background: true,
 	}
 	caches.get = decor.NewReader(p, decor.Read[*Find, *User]{
@@ -527,7 +527,7 @@ func declareScheduled(p *decor.Plan) *scheduledCaches {
 
 	// cacheable name=scheduledRows only=find.Org each=find.IDs match=result.ID background
 	scheduledRows := decor.Cache{
-		Name: "scheduledRows", Layout: "$1.Org, $2 only=IDs,Org", Parts: []any{nil, nil},
+		Name: "scheduledRows", Layout: "$1.Org, $2 only=IDs,Org",
 		TTL: 10 * time.Minute, Refresh: 20 * time.Millisecond, Idle: 10 * time.Minute, Background: true,
 	}
 	caches.list = decor.NewSliceReader(p, decor.Read[scheduledListArgs, *User]{
@@ -587,7 +587,7 @@ func declareStale(p *decor.Plan) *staleCaches {
 	caches := &staleCaches{}
 
 	// cacheable name=staleRow only=find.ID
-	staleRow := decor.Cache{Name: "staleRow", Layout: "*$1.ID only=ID", Parts: []any{nil}, TTL: 20 * time.Millisecond, Stale: 10 * time.Minute}
+	staleRow := decor.Cache{Name: "staleRow", Layout: "*$1.ID only=ID", TTL: 20 * time.Millisecond, Stale: 10 * time.Minute}
 	caches.get = decor.NewReader(p, decor.Read[*Find, *User]{
 		Cache: staleRow, Method: "Stale.Get", Params: []string{"find"},
 		Key:       func(_ context.Context, k *decor.Key, find *Find) { decor.Part(k, *find.ID) },
@@ -597,7 +597,7 @@ func declareStale(p *decor.Plan) *staleCaches {
 	})
 
 	// cacheable name=staleRows each=find.IDs match=result.ID
-	staleRows := decor.Cache{Name: "staleRows", Layout: "$1 only=IDs", Parts: []any{nil}, TTL: 20 * time.Millisecond, Stale: 10 * time.Minute}
+	staleRows := decor.Cache{Name: "staleRows", Layout: "$1 only=IDs", TTL: 20 * time.Millisecond, Stale: 10 * time.Minute}
 	caches.list = decor.NewSliceReader(p, decor.Read[staleListArgs, *User]{
 		Cache: staleRows, Method: "Stale.List", Params: []string{"find"},
 		Key:       func(_ context.Context, k *decor.Key, args staleListArgs) { decor.Part(k, args.it) },
@@ -687,7 +687,7 @@ func declareLists(p *decor.Plan) *listsCaches {
 	caches := &listsCaches{}
 
 	// cacheable name=paged over=result.Items tag=listed(it.ID)
-	paged := decor.Cache{Name: "paged", Layout: "$1 tag=listed(it.ID) over=result.Items", Parts: []any{nil}, TTL: 10 * time.Minute}
+	paged := decor.Cache{Name: "paged", Layout: "$1 tag=listed(it.ID) over=result.Items", TTL: 10 * time.Minute}
 	caches.page = decor.NewReader(p, decor.Read[int64, Page]{
 		Cache: paged, Method: "Lists.Page", Params: []string{"org"},
 		Key: func(_ context.Context, k *decor.Key, org int64) { decor.Part(k, org) },
@@ -704,7 +704,7 @@ func declareLists(p *decor.Plan) *listsCaches {
 	})
 
 	// cacheable name=indexed tag=listed(it.ID)
-	indexed := decor.Cache{Name: "indexed", Layout: "$1 tag=listed(it.ID) over=result", Parts: []any{nil}, TTL: 10 * time.Minute}
+	indexed := decor.Cache{Name: "indexed", Layout: "$1 tag=listed(it.ID) over=result", TTL: 10 * time.Minute}
 	caches.index = decor.NewReader(p, decor.Read[int64, map[string]User]{
 		Cache: indexed, Method: "Lists.Index", Params: []string{"org"},
 		Key: func(_ context.Context, k *decor.Key, org int64) { decor.Part(k, org) },
@@ -719,7 +719,7 @@ func declareLists(p *decor.Plan) *listsCaches {
 	})
 
 	// cacheable name=byTeam over=result.Items tag=listed(it.Org)
-	byTeam := decor.Cache{Name: "byTeam", Layout: "$1 tag=listed(it.Org) over=result.Items", Parts: []any{nil}, TTL: 10 * time.Minute}
+	byTeam := decor.Cache{Name: "byTeam", Layout: "$1 tag=listed(it.Org) over=result.Items", TTL: 10 * time.Minute}
 	caches.team = decor.NewReader(p, decor.Read[int64, Page]{
 		Cache: byTeam, Method: "Lists.Team", Params: []string{"org"},
 		Key: func(_ context.Context, k *decor.Key, org int64) { decor.Part(k, org) },
@@ -777,7 +777,7 @@ func declareRequests(p *decor.Plan) *requestsCaches {
 	caches := &requestsCaches{}
 
 	// cacheable name=byText only=req.GetStringValue()
-	byText := decor.Cache{Name: "byText", Layout: "$1.GetStringValue() only=StringValue", Parts: []any{nil}, TTL: 10 * time.Minute}
+	byText := decor.Cache{Name: "byText", Layout: "$1.GetStringValue() only=StringValue", TTL: 10 * time.Minute}
 	caches.describeByStringValue = decor.NewReader(p, decor.Read[*structpb.Value, string]{
 		Cache: byText, Method: "Requests.Describe", Params: []string{"req"},
 		Key:       func(_ context.Context, k *decor.Key, req *structpb.Value) { decor.Part(k, req.GetStringValue()) },
@@ -787,7 +787,7 @@ func declareRequests(p *decor.Plan) *requestsCaches {
 	})
 
 	// cacheable name=byNumber only=req.GetNumberValue()
-	byNumber := decor.Cache{Name: "byNumber", Layout: "$1.GetNumberValue() only=NumberValue", Parts: []any{nil}, TTL: 10 * time.Minute}
+	byNumber := decor.Cache{Name: "byNumber", Layout: "$1.GetNumberValue() only=NumberValue", TTL: 10 * time.Minute}
 	caches.describeByNumberValue = decor.NewReader(p, decor.Read[*structpb.Value, string]{
 		Cache: byNumber, Method: "Requests.Describe", Params: []string{"req"},
 		Key:       func(_ context.Context, k *decor.Key, req *structpb.Value) { decor.Part(k, req.GetNumberValue()) },
@@ -797,7 +797,7 @@ func declareRequests(p *decor.Plan) *requestsCaches {
 	})
 
 	// cacheable name=byPath each=req.Paths
-	byPath := decor.Cache{Name: "byPath", Layout: "$1 only=Paths", Parts: []any{nil}, TTL: 10 * time.Minute}
+	byPath := decor.Cache{Name: "byPath", Layout: "$1 only=Paths", TTL: 10 * time.Minute}
 	caches.measure = decor.NewMapReader(p, decor.Read[requestsMeasureArgs, int]{
 		Cache: byPath, Method: "Requests.Measure", Params: []string{"req"},
 		Key:       func(_ context.Context, k *decor.Key, args requestsMeasureArgs) { decor.Part(k, args.it) },
@@ -850,7 +850,7 @@ func declareStatuses(p *decor.Plan) *statusesCaches {
 	caches := &statusesCaches{}
 
 	// cacheable name=status
-	status := decor.Cache{Name: "status", Layout: "$1", Parts: []any{nil}, TTL: 10 * time.Minute}
+	status := decor.Cache{Name: "status", TTL: 10 * time.Minute}
 	caches.status = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: status, Method: "Statuses.Status", Params: []string{"id"},
 		Key:        func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -861,7 +861,7 @@ func declareStatuses(p *decor.Plan) *statusesCaches {
 	})
 
 	// cacheable name=statusUnstored null=off
-	statusUnstored := decor.Cache{Name: "statusUnstored", Layout: "$1", Parts: []any{nil}, TTL: 10 * time.Minute, Null: decor.Off}
+	statusUnstored := decor.Cache{Name: "statusUnstored", TTL: 10 * time.Minute, Null: decor.Off}
 	caches.unstored = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: statusUnstored, Method: "Statuses.Unstored", Params: []string{"id"},
 		Key:        func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -873,8 +873,8 @@ func declareStatuses(p *decor.Plan) *statusesCaches {
 
 	// cacheable name=statusApart timeout=30s immutable
 	statusApart := decor.Cache{
-		Name: "statusApart", Layout: "$1", Parts: []any{nil},
-		TTL: 10 * time.Minute, Timeout: 30 * time.Second, Immutable: true,
+		Name: "statusApart",
+		TTL:  10 * time.Minute, Timeout: 30 * time.Second, Immutable: true,
 	}
 	caches.apart = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: statusApart, Method: "Statuses.Apart", Params: []string{"id"},

@@ -49,7 +49,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	caches := &repoCaches{}
 
 	// cacheable name=copied
-	copied := decor.Cache{Name: "copied", Layout: "$1", Parts: []any{nil}, TTL: time.Hour}
+	copied := decor.Cache{Name: "copied", TTL: time.Hour}
 	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: copied, Method: "Repo.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -58,7 +58,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	})
 
 	// cacheable name=shared immutable
-	shared := decor.Cache{Name: "shared", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Immutable: true}
+	shared := decor.Cache{Name: "shared", TTL: time.Hour, Immutable: true}
 	caches.shared = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: shared, Method: "Repo.Shared", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },

@@ -101,7 +101,7 @@ func declareRows(p *decor.Plan) *rowsCaches {
 	caches := &rowsCaches{}
 
 	// cacheable local=off
-	hosted := decor.Cache{Name: "hosted", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Local: decor.Off}
+	hosted := decor.Cache{Name: "hosted", TTL: time.Hour, Local: decor.Off}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: hosted, Method: "Rows.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
@@ -122,7 +122,7 @@ func declareRows(p *decor.Plan) *rowsCaches {
 	})
 
 	// cacheable name=tagged local=off tag=row(result.ID)
-	tagged := decor.Cache{Name: "tagged", Layout: "$1 tag=row(result.ID)", Parts: []any{nil}, TTL: time.Hour, Local: decor.Off}
+	tagged := decor.Cache{Name: "tagged", Layout: "$1 tag=row(result.ID)", TTL: time.Hour, Local: decor.Off}
 	caches.tagged = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: tagged, Method: "Rows.Tagged", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
@@ -135,7 +135,7 @@ func declareRows(p *decor.Plan) *rowsCaches {
 	})
 
 	// cacheable name=copied local=1h
-	copied := decor.Cache{Name: "copied", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Local: time.Hour}
+	copied := decor.Cache{Name: "copied", TTL: time.Hour, Local: time.Hour}
 	caches.copied = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: copied, Method: "Rows.Copied", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
@@ -145,8 +145,8 @@ func declareRows(p *decor.Plan) *rowsCaches {
 
 	// cacheable name=locked local=off sync=lock wait=1m
 	locked := decor.Cache{
-		Name: "locked", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Local: decor.Off, Sync: decor.Lock, Wait: time.Minute,
+		Name: "locked",
+		TTL:  time.Hour, Local: decor.Off, Sync: decor.Lock, Wait: time.Minute,
 	}
 	caches.locked = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: locked, Method: "Rows.Locked", Params: []string{"id"},
@@ -157,8 +157,8 @@ func declareRows(p *decor.Plan) *rowsCaches {
 
 	// cacheable name=blobs local=off sync=none
 	blobs := decor.Cache{
-		Name: "blobs", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Local: decor.Off, Sync: decor.None,
+		Name: "blobs",
+		TTL:  time.Hour, Local: decor.Off, Sync: decor.None,
 	}
 	caches.blob = decor.NewReader(p, decor.Read[int, []byte]{
 		Cache: blobs, Method: "Rows.Blob", Params: []string{"size"},
@@ -222,8 +222,8 @@ func declareAccounts(p *decor.Plan) *accountsCaches {
 
 	// cacheable
 	accounts := decor.Cache{
-		Name: "accounts", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Local: decor.Off, Sync: decor.RWLock, Wait: time.Minute,
+		Name: "accounts",
+		TTL:  time.Hour, Local: decor.Off, Sync: decor.RWLock, Wait: time.Minute,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: accounts, Method: "Accounts.Get", Params: []string{"id"},
@@ -260,7 +260,7 @@ func declarePages(p *decor.Plan) *pagesCaches {
 	caches := &pagesCaches{}
 
 	// cacheable name=pages ttl=1h local=off
-	pages := decor.Cache{Name: "pages", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Local: decor.Off}
+	pages := decor.Cache{Name: "pages", TTL: time.Hour, Local: decor.Off}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: pages, Method: "Pages.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
@@ -297,8 +297,8 @@ func declareKept(p *decor.Plan) *keptCaches {
 
 	// cacheable name=kept ttl=1h refresh=50ms idle=1m background
 	kept := decor.Cache{
-		Name: "kept", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Refresh: 50 * time.Millisecond, Idle: time.Minute, Background: true,
+		Name: "kept",
+		TTL:  time.Hour, Refresh: 50 * time.Millisecond, Idle: time.Minute, Background: true,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: kept, Method: "Kept.Get", Params: []string{"id"},

@@ -52,7 +52,7 @@ func declareManual(p *decor.Plan) *manualCaches {
 	caches := &manualCaches{}
 
 	// cacheable name=tokens ttl=time.Until(result.Expires) - time.Minute
-	tokens := decor.Cache{Name: "tokens", Layout: "$1", Parts: []any{nil}}
+	tokens := decor.Cache{Name: "tokens"}
 	caches.token = decor.NewReader(p, decor.Read[string, Token]{
 		Cache: tokens, Method: "Manual.Token", Params: []string{"audience"},
 		Key: func(_ context.Context, k *decor.Key, audience string) { decor.Part(k, audience) },
@@ -65,8 +65,8 @@ func declareManual(p *decor.Plan) *manualCaches {
 
 	// cacheable name=rates ttl=10m refresh=4m idle=30m local=5s stale=5m
 	rates := decor.Cache{
-		Name: "rates", Layout: "$1", Parts: []any{nil},
-		TTL: 10 * time.Minute, Local: 5 * time.Second, Refresh: 4 * time.Minute, Idle: 30 * time.Minute, Stale: 5 * time.Minute,
+		Name: "rates",
+		TTL:  10 * time.Minute, Local: 5 * time.Second, Refresh: 4 * time.Minute, Idle: 30 * time.Minute, Stale: 5 * time.Minute,
 	}
 	caches.rate = decor.NewReader(p, decor.Read[string, float64]{
 		Cache: rates, Method: "Manual.Rate", Params: []string{"currency"},
@@ -77,8 +77,8 @@ func declareManual(p *decor.Plan) *manualCaches {
 
 	// cacheable name=rankings ttl=1h refresh=1m idle=30m background codec=json
 	rankings := decor.Cache{
-		Name: "rankings", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Refresh: time.Minute, Idle: 30 * time.Minute, Background: true, JSON: true,
+		Name: "rankings",
+		TTL:  time.Hour, Refresh: time.Minute, Idle: 30 * time.Minute, Background: true, JSON: true,
 	}
 	caches.ranking = decor.NewReader(p, decor.Read[string, []string]{
 		Cache: rankings, Method: "Manual.Ranking", Params: []string{"region"},
@@ -88,7 +88,7 @@ func declareManual(p *decor.Plan) *manualCaches {
 	})
 
 	// cacheable name=prices ttl=1m stale=1h staleif=!errors.Is(err, ErrForbidden)
-	prices := decor.Cache{Name: "prices", Layout: "$1", Parts: []any{nil}, TTL: time.Minute, Stale: time.Hour}
+	prices := decor.Cache{Name: "prices", TTL: time.Minute, Stale: time.Hour}
 	caches.price = decor.NewReader(p, decor.Read[string, int64]{
 		Cache: prices, Method: "Manual.Price", Params: []string{"sku"},
 		Key:     func(_ context.Context, k *decor.Key, sku string) { decor.Part(k, sku) },

@@ -75,7 +75,7 @@ func declareAhead(p *decor.Plan) *aheadCaches {
 
 	// cacheable tag=row(result.ID)
 	ahead := decor.Cache{
-		Name: "ahead", Layout: "$1 tag=row(result.ID)", Parts: []any{nil},
+		Name: "ahead", Layout: "$1 tag=row(result.ID)",
 		TTL: time.Hour, Refresh: 10 * time.Minute, Jitter: decor.Off,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int64, *Row]{
@@ -109,7 +109,7 @@ func declareAhead(p *decor.Plan) *aheadCaches {
 
 	// cacheable name=search scope=tenantOf(ctx)
 	search := decor.Cache{
-		Name: "search", Layout: "$1 scope=lifetimes.tenantOf(ctx)", Parts: []any{nil}, Scoped: true,
+		Name: "search", Layout: "$1 scope=lifetimes.tenantOf(ctx)", Scoped: true,
 		TTL: time.Hour, Refresh: 10 * time.Minute, Jitter: decor.Off,
 	}
 	caches.search = decor.NewReader(p, decor.Read[*Filter, string]{
@@ -190,7 +190,7 @@ func declareScheduled(p *decor.Plan) *scheduledCaches {
 
 	// cacheable background tag=row(result.ID)
 	scheduled := decor.Cache{
-		Name: "scheduled", Layout: "$1 tag=row(result.ID)", Parts: []any{nil},
+		Name: "scheduled", Layout: "$1 tag=row(result.ID)",
 		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: time.Hour, Background: true,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int64, *Row]{
@@ -224,8 +224,8 @@ func declareScheduled(p *decor.Plan) *scheduledCaches {
 
 	// cacheable name=search background codec=json
 	search := decor.Cache{
-		Name: "search", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: time.Hour, Background: true, JSON: true,
+		Name: "search",
+		TTL:  time.Hour, Refresh: 200 * time.Millisecond, Idle: time.Hour, Background: true, JSON: true,
 	}
 	caches.search = decor.NewReader(p, decor.Read[*Filter, string]{
 		Cache: search, Method: "Scheduled.Search", Params: []string{"f"},
@@ -283,7 +283,7 @@ func declareWriter(p *decor.Plan) *writerCaches {
 
 	// For puts, as in Scheduled.Get: cacheable background tag=row(result.ID)
 	scheduled := decor.Cache{
-		Name: "scheduled", Layout: "$1 tag=row(result.ID)", Parts: []any{nil},
+		Name: "scheduled", Layout: "$1 tag=row(result.ID)",
 		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: time.Hour, Background: true,
 	}
 	caches.scheduledGet = decor.NewStore(p, decor.Read[int64, *Row]{
@@ -326,8 +326,8 @@ func declareRelease[K int64 | string](p *decor.Plan) *releaseCaches[K] {
 
 	// cacheable name=release ttl=1h refresh=200ms idle=1h background
 	release := decor.Cache{
-		Name: "release", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: time.Hour, Background: true,
+		Name: "release",
+		TTL:  time.Hour, Refresh: 200 * time.Millisecond, Idle: time.Hour, Background: true,
 	}
 	caches.find = decor.NewReader(p, decor.Read[K, *Row]{
 		Cache: release, Method: "Release.Find", Params: []string{"id"},
@@ -375,7 +375,7 @@ func declareStale(p *decor.Plan) *staleCaches {
 
 	// cacheable tag=row(result.ID) staleif=!errors.Is(err, ErrForbidden)
 	stale := decor.Cache{
-		Name: "stale", Layout: "$1 tag=row(result.ID)", Parts: []any{nil},
+		Name: "stale", Layout: "$1 tag=row(result.ID)",
 		TTL: 10 * time.Minute, Stale: time.Hour, Jitter: decor.Off,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int64, *Row]{
@@ -467,7 +467,7 @@ func declareAssorted(p *decor.Plan) *assortedCaches {
 	caches := &assortedCaches{}
 
 	// cacheable name=plain
-	plain := decor.Cache{Name: "plain", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Jitter: decor.Off}
+	plain := decor.Cache{Name: "plain", TTL: time.Hour, Jitter: decor.Off}
 	caches.plain = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: plain, Method: "Assorted.Plain", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -477,8 +477,8 @@ func declareAssorted(p *decor.Plan) *assortedCaches {
 
 	// cacheable name=warm refresh=10m idle=30m
 	warm := decor.Cache{
-		Name: "warm", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Refresh: 10 * time.Minute, Idle: 30 * time.Minute, Jitter: decor.Off,
+		Name: "warm",
+		TTL:  time.Hour, Refresh: 10 * time.Minute, Idle: 30 * time.Minute, Jitter: decor.Off,
 	}
 	caches.warm = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: warm, Method: "Assorted.Warm", Params: []string{"id"},
@@ -489,8 +489,8 @@ func declareAssorted(p *decor.Plan) *assortedCaches {
 
 	// cacheable name=quick refresh=200ms local=1h
 	quick := decor.Cache{
-		Name: "quick", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Local: time.Hour, Refresh: 200 * time.Millisecond, Jitter: decor.Off,
+		Name: "quick",
+		TTL:  time.Hour, Local: time.Hour, Refresh: 200 * time.Millisecond, Jitter: decor.Off,
 	}
 	caches.quick = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: quick, Method: "Assorted.Quick", Params: []string{"id"},
@@ -501,7 +501,7 @@ func declareAssorted(p *decor.Plan) *assortedCaches {
 
 	// cacheable name=idle idle=2s local=1h tag=row(result.ID)
 	idle := decor.Cache{
-		Name: "idle", Layout: "$1 tag=row(result.ID)", Parts: []any{nil},
+		Name: "idle", Layout: "$1 tag=row(result.ID)",
 		TTL: time.Hour, Local: time.Hour, Idle: 2 * time.Second, Jitter: decor.Off,
 	}
 	caches.idle = decor.NewReader(p, decor.Read[int64, *Row]{
@@ -516,7 +516,7 @@ func declareAssorted(p *decor.Plan) *assortedCaches {
 	})
 
 	// cacheable name=expiring ttl=result.Life
-	expiring := decor.Cache{Name: "expiring", Layout: "$1", Parts: []any{nil}, Jitter: decor.Off}
+	expiring := decor.Cache{Name: "expiring", Jitter: decor.Off}
 	caches.expiring = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: expiring, Method: "Assorted.Expiring", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -527,8 +527,8 @@ func declareAssorted(p *decor.Plan) *assortedCaches {
 
 	// cacheable name=picky ttl=10m stale=1h notfound=ErrNone null=off unless=result.Life < 0
 	picky := decor.Cache{
-		Name: "picky", Layout: "$1", Parts: []any{nil},
-		TTL: 10 * time.Minute, Null: decor.Off, Stale: time.Hour, Jitter: decor.Off,
+		Name: "picky",
+		TTL:  10 * time.Minute, Null: decor.Off, Stale: time.Hour, Jitter: decor.Off,
 	}
 	caches.picky = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: picky, Method: "Assorted.Picky", Params: []string{"id"},
@@ -541,8 +541,8 @@ func declareAssorted(p *decor.Plan) *assortedCaches {
 
 	// cacheable name=text codec=json
 	text2 := decor.Cache{
-		Name: "text", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Jitter: decor.Off, JSON: true,
+		Name: "text",
+		TTL:  time.Hour, Jitter: decor.Off, JSON: true,
 	}
 	caches.echo = decor.NewReader(p, decor.Read[string, *string]{
 		Cache: text2, Method: "Assorted.Echo", Params: []string{"text"},
@@ -590,8 +590,8 @@ func declareUnattended(p *decor.Plan) *unattendedCaches {
 
 	// cacheable name=fading refresh=200ms idle=2s background
 	fading := decor.Cache{
-		Name: "fading", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: 2 * time.Second, Background: true,
+		Name: "fading",
+		TTL:  time.Hour, Refresh: 200 * time.Millisecond, Idle: 2 * time.Second, Background: true,
 	}
 	caches.fading = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: fading, Method: "Unattended.Fading", Params: []string{"id"},
@@ -602,7 +602,7 @@ func declareUnattended(p *decor.Plan) *unattendedCaches {
 
 	// cacheable name=dated key=day.Load(), id refresh=200ms idle=2s background
 	dated := decor.Cache{
-		Name: "dated", Layout: "lifetimes.day.Load(), $1", Parts: []any{nil, nil},
+		Name: "dated", Layout: "lifetimes.day.Load(), $1",
 		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: 2 * time.Second, Background: true,
 	}
 	caches.dated = decor.NewReader(p, decor.Read[int64, *Row]{
@@ -617,8 +617,8 @@ func declareUnattended(p *decor.Plan) *unattendedCaches {
 
 	// cacheable name=private refresh=200ms idle=1h background remote=off immutable
 	private := decor.Cache{
-		Name: "private", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Refresh: 200 * time.Millisecond, Idle: time.Hour, RemoteOff: true, Background: true, Immutable: true,
+		Name: "private",
+		TTL:  time.Hour, Refresh: 200 * time.Millisecond, Idle: time.Hour, RemoteOff: true, Background: true, Immutable: true,
 	}
 	caches.private = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: private, Method: "Unattended.Private", Params: []string{"id"},
@@ -661,8 +661,8 @@ func declareFleet(p *decor.Plan) *fleetCaches {
 
 	// cacheable name=lasting idle=1h background
 	lasting := decor.Cache{
-		Name: "lasting", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Refresh: time.Second, Idle: time.Hour, Background: true,
+		Name: "lasting",
+		TTL:  time.Hour, Refresh: time.Second, Idle: time.Hour, Background: true,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: lasting, Method: "Fleet.Get", Params: []string{"id"},
@@ -673,8 +673,8 @@ func declareFleet(p *decor.Plan) *fleetCaches {
 
 	// cacheable name=passing idle=3s background
 	passing := decor.Cache{
-		Name: "passing", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Refresh: time.Second, Idle: 3 * time.Second, Background: true,
+		Name: "passing",
+		TTL:  time.Hour, Refresh: time.Second, Idle: 3 * time.Second, Background: true,
 	}
 	caches.fading = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: passing, Method: "Fleet.Fading", Params: []string{"id"},
@@ -717,8 +717,8 @@ func declareHourly(p *decor.Plan) *hourlyCaches {
 
 	// cacheable name=hourly each=ids match=result.ID ttl=1d refresh=1h idle=1d background
 	hourly := decor.Cache{
-		Name: "hourly", Layout: "$1", Parts: []any{nil},
-		TTL: 24 * time.Hour, Refresh: time.Hour, Idle: 24 * time.Hour, Background: true,
+		Name: "hourly",
+		TTL:  24 * time.Hour, Refresh: time.Hour, Idle: 24 * time.Hour, Background: true,
 	}
 	caches.getMany = decor.NewSliceReader(p, decor.Read[hourlyGetManyArgs, *Row]{
 		Cache: hourly, Method: "Hourly.GetMany", Params: []string{"ids"},

@@ -69,7 +69,7 @@ func declareOrders(p *decor.Plan) *ordersCaches {
 	caches := &ordersCaches{}
 
 	// cacheable name=orders tag=buyer(id)
-	orders := decor.Cache{Name: "orders", Layout: "$1 scope=mistakes.tenantOf(ctx) tag=buyer($1)", Parts: []any{nil}, Scoped: true, TTL: time.Hour}
+	orders := decor.Cache{Name: "orders", Layout: "$1 scope=mistakes.tenantOf(ctx) tag=buyer($1)", Scoped: true, TTL: time.Hour}
 	caches.order = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: orders, Method: "Orders.Order", Params: []string{"id"},
 		Key: func(ctx context.Context, k *decor.Key, id int64) {
@@ -171,7 +171,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 	caches := &usersCaches{}
 
 	// cacheable name=users tag=org(result.Org)
-	users := decor.Cache{Name: "users", Layout: "$1 tag=org(result.Org)", Parts: []any{nil}, TTL: time.Hour}
+	users := decor.Cache{Name: "users", Layout: "$1 tag=org(result.Org)", TTL: time.Hour}
 	caches.user = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: users, Method: "Users.User", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -185,8 +185,8 @@ func declareUsers(p *decor.Plan) *usersCaches {
 
 	// cacheable name=stock sync=rwlock wait=1m
 	stock := decor.Cache{
-		Name: "stock", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Local: decor.Off, Sync: decor.RWLock, Wait: time.Minute,
+		Name: "stock",
+		TTL:  time.Hour, Local: decor.Off, Sync: decor.RWLock, Wait: time.Minute,
 	}
 	caches.stock = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: stock, Method: "Users.Stock", Params: []string{"id"},
@@ -196,7 +196,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 	})
 
 	// cacheable name=ranks refresh=10m
-	ranks := decor.Cache{Name: "ranks", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Refresh: 10 * time.Minute}
+	ranks := decor.Cache{Name: "ranks", TTL: time.Hour, Refresh: 10 * time.Minute}
 	caches.rank = decor.NewReader(p, decor.Read[int64, *Row]{
 		Cache: ranks, Method: "Users.Rank", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },

@@ -128,7 +128,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 	caches := &usersCaches{}
 
 	// cacheable tag=row(id)
-	users := decor.Cache{Name: "users", Layout: "$1 tag=row($1)", Parts: []any{nil}, TTL: time.Hour}
+	users := decor.Cache{Name: "users", Layout: "$1 tag=row($1)", TTL: time.Hour}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: users, Method: "Users.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
@@ -157,7 +157,7 @@ func declareUsers(p *decor.Plan) *usersCaches {
 	})
 
 	// cacheable name=usersFound tag=org(result.Org)
-	usersFound := decor.Cache{Name: "usersFound", Layout: "$1 tag=org(result.Org)", Parts: []any{nil}, TTL: time.Hour}
+	usersFound := decor.Cache{Name: "usersFound", Layout: "$1 tag=org(result.Org)", TTL: time.Hour}
 	caches.find = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: usersFound, Method: "Users.Find", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
@@ -289,7 +289,7 @@ func declareStrict(p *decor.Plan) *strictCaches {
 	caches := &strictCaches{}
 
 	// cacheable tag=row(id)
-	strict := decor.Cache{Name: "strict", Layout: "$1 tag=row($1)", Parts: []any{nil}, TTL: time.Hour, Local: decor.Off}
+	strict := decor.Cache{Name: "strict", Layout: "$1 tag=row($1)", TTL: time.Hour, Local: decor.Off}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: strict, Method: "Strict.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
@@ -318,7 +318,7 @@ func declareStrict(p *decor.Plan) *strictCaches {
 	})
 
 	// cacheable name=strictFound tag=org(result.Org)
-	strictFound := decor.Cache{Name: "strictFound", Layout: "$1 tag=org(result.Org)", Parts: []any{nil}, TTL: time.Hour, Local: decor.Off}
+	strictFound := decor.Cache{Name: "strictFound", Layout: "$1 tag=org(result.Org)", TTL: time.Hour, Local: decor.Off}
 	caches.find = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: strictFound, Method: "Strict.Find", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
@@ -450,7 +450,7 @@ func declarePrivate(p *decor.Plan) *privateCaches {
 	caches := &privateCaches{}
 
 	// cacheable tag=row(id)
-	private := decor.Cache{Name: "private", Layout: "$1 tag=row($1)", Parts: []any{nil}, TTL: time.Hour, RemoteOff: true}
+	private := decor.Cache{Name: "private", Layout: "$1 tag=row($1)", TTL: time.Hour, RemoteOff: true}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: private, Method: "Private.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
@@ -479,7 +479,7 @@ func declarePrivate(p *decor.Plan) *privateCaches {
 	})
 
 	// cacheable name=privateFound tag=org(result.Org)
-	privateFound := decor.Cache{Name: "privateFound", Layout: "$1 tag=org(result.Org)", Parts: []any{nil}, TTL: time.Hour, RemoteOff: true}
+	privateFound := decor.Cache{Name: "privateFound", Layout: "$1 tag=org(result.Org)", TTL: time.Hour, RemoteOff: true}
 	caches.find = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: privateFound, Method: "Private.Find", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
@@ -567,7 +567,7 @@ func declareExtras(p *decor.Plan) *extrasCaches {
 	caches := &extrasCaches{}
 
 	// cacheable name=user
-	user := decor.Cache{Name: "user", Layout: "$1", Parts: []any{nil}, TTL: time.Hour}
+	user := decor.Cache{Name: "user", TTL: time.Hour}
 	caches.getUser = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: user, Method: "Extras.GetUser", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
@@ -576,7 +576,7 @@ func declareExtras(p *decor.Plan) *extrasCaches {
 	})
 
 	// cacheable name=scoped scope=tenant key=id tag=doc(id)
-	scoped := decor.Cache{Name: "scoped", Layout: "$1 scope=$2 tag=doc($1)", Parts: []any{nil}, Scoped: true, TTL: time.Hour}
+	scoped := decor.Cache{Name: "scoped", Layout: "$1 scope=$2 tag=doc($1)", Scoped: true, TTL: time.Hour}
 	caches.getIn = decor.NewReader(p, decor.Read[extrasGetInArgs, *Row]{
 		Cache: scoped, Method: "Extras.GetIn", Params: []string{"tenant", "id"},
 		Key: func(_ context.Context, k *decor.Key, args extrasGetInArgs) {
@@ -593,8 +593,8 @@ func declareExtras(p *decor.Plan) *extrasCaches {
 
 	// cacheable name=locked sync=lock wait=1m
 	locked := decor.Cache{
-		Name: "locked", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Sync: decor.Lock, Wait: time.Minute,
+		Name: "locked",
+		TTL:  time.Hour, Sync: decor.Lock, Wait: time.Minute,
 	}
 	caches.getLocked = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: locked, Method: "Extras.GetLocked", Params: []string{"id"},
@@ -604,7 +604,7 @@ func declareExtras(p *decor.Plan) *extrasCaches {
 	})
 
 	// cacheable name=stale ttl=1ms stale=1h
-	stale := decor.Cache{Name: "stale", Layout: "$1", Parts: []any{nil}, TTL: time.Millisecond, Stale: time.Hour}
+	stale := decor.Cache{Name: "stale", TTL: time.Millisecond, Stale: time.Hour}
 	caches.getStale = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: stale, Method: "Extras.GetStale", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
@@ -613,7 +613,7 @@ func declareExtras(p *decor.Plan) *extrasCaches {
 	})
 
 	// cacheable name=refreshed refresh=20ms
-	refreshed := decor.Cache{Name: "refreshed", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Refresh: 20 * time.Millisecond}
+	refreshed := decor.Cache{Name: "refreshed", TTL: time.Hour, Refresh: 20 * time.Millisecond}
 	caches.getRefreshed = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: refreshed, Method: "Extras.GetRefreshed", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
@@ -622,7 +622,7 @@ func declareExtras(p *decor.Plan) *extrasCaches {
 	})
 
 	// cacheable name=blobs local=off
-	blobs := decor.Cache{Name: "blobs", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Local: decor.Off}
+	blobs := decor.Cache{Name: "blobs", TTL: time.Hour, Local: decor.Off}
 	caches.blob = decor.NewReader(p, decor.Read[int, []byte]{
 		Cache: blobs, Method: "Extras.Blob", Params: []string{"size"},
 		Key: func(_ context.Context, k *decor.Key, size int) { decor.Part(k, size) },
@@ -631,7 +631,7 @@ func declareExtras(p *decor.Plan) *extrasCaches {
 	})
 
 	// cacheable name=mail
-	mail := decor.Cache{Name: "mail", Layout: "$1", Parts: []any{nil}, TTL: time.Hour}
+	mail := decor.Cache{Name: "mail", TTL: time.Hour}
 	caches.getByEmail = decor.NewReader(p, decor.Read[string, *Row]{
 		Cache: mail, Method: "Extras.GetByEmail", Params: []string{"email"},
 		Key: func(_ context.Context, k *decor.Key, email string) { decor.Part(k, email) },
@@ -667,7 +667,7 @@ func declarePages(p *decor.Plan) *pagesCaches {
 	caches := &pagesCaches{}
 
 	// cacheable name=pages ttl=1h tag=row(id)
-	pages := decor.Cache{Name: "pages", Layout: "$1 tag=row($1)", Parts: []any{nil}, TTL: time.Hour}
+	pages := decor.Cache{Name: "pages", Layout: "$1 tag=row($1)", TTL: time.Hour}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: pages, Method: "Pages.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
@@ -782,8 +782,8 @@ func declareAccounts(p *decor.Plan) *accountsCaches {
 
 	// cacheable
 	accounts := decor.Cache{
-		Name: "accounts", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Local: decor.Off, Sync: decor.RWLock, Wait: time.Minute,
+		Name: "accounts",
+		TTL:  time.Hour, Local: decor.Off, Sync: decor.RWLock, Wait: time.Minute,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: accounts, Method: "Accounts.Get", Params: []string{"id"},
@@ -859,8 +859,8 @@ func declareHasty(p *decor.Plan) *hastyCaches {
 
 	// cacheable name=hastyLoad
 	hastyLoad := decor.Cache{
-		Name: "hastyLoad", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Local: decor.Off, Sync: decor.RWLock, Wait: 30 * time.Millisecond,
+		Name: "hastyLoad",
+		TTL:  time.Hour, Local: decor.Off, Sync: decor.RWLock, Wait: 30 * time.Millisecond,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: hastyLoad, Method: "Hasty.Get", Params: []string{"id"},
@@ -871,8 +871,8 @@ func declareHasty(p *decor.Plan) *hastyCaches {
 
 	// cacheable name=hastyFail busy=fail
 	hastyFail := decor.Cache{
-		Name: "hastyFail", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Local: decor.Off, Sync: decor.RWLock, Wait: 30 * time.Millisecond, BusyFail: true,
+		Name: "hastyFail",
+		TTL:  time.Hour, Local: decor.Off, Sync: decor.RWLock, Wait: 30 * time.Millisecond, BusyFail: true,
 	}
 	caches.find = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: hastyFail, Method: "Hasty.Find", Params: []string{"id"},
@@ -914,7 +914,7 @@ func declareHerd(p *decor.Plan) *herdCaches {
 	caches := &herdCaches{}
 
 	// cacheable name=herd ttl=1h local=off each=ids match=result.ID tag=herd(1)
-	herd := decor.Cache{Name: "herd", Layout: "$1 tag=herd(1)", Parts: []any{nil}, TTL: time.Hour, Local: decor.Off}
+	herd := decor.Cache{Name: "herd", Layout: "$1 tag=herd(1)", TTL: time.Hour, Local: decor.Off}
 	caches.getMany = decor.NewSliceReader(p, decor.Read[herdGetManyArgs, *Row]{
 		Cache: herd, Method: "Herd.GetMany", Params: []string{"ids"},
 		Key: func(_ context.Context, k *decor.Key, args herdGetManyArgs) { decor.Part(k, args.it) },
@@ -959,8 +959,8 @@ func declareKept(p *decor.Plan) *keptCaches {
 
 	// cacheable name=kept ttl=1h refresh=50ms idle=1m background
 	kept := decor.Cache{
-		Name: "kept", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Refresh: 50 * time.Millisecond, Idle: time.Minute, Background: true,
+		Name: "kept",
+		TTL:  time.Hour, Refresh: 50 * time.Millisecond, Idle: time.Minute, Background: true,
 	}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: kept, Method: "Kept.Get", Params: []string{"id"},

@@ -83,7 +83,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	caches := &repoCaches{}
 
 	// cacheable stale=1h tag=row(result.ID)
-	rows := decor.Cache{Name: "rows", Layout: "$1 tag=row(result.ID)", Parts: []any{nil}, TTL: time.Hour, Stale: time.Hour}
+	rows := decor.Cache{Name: "rows", Layout: "$1 tag=row(result.ID)", TTL: time.Hour, Stale: time.Hour}
 	caches.get = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: rows, Method: "Repo.Get", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
@@ -113,8 +113,8 @@ func declareRepo(p *decor.Plan) *repoCaches {
 
 	// cacheable name=direct local=off timeout=1m
 	direct := decor.Cache{
-		Name: "direct", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, Local: decor.Off, Timeout: time.Minute,
+		Name: "direct",
+		TTL:  time.Hour, Local: decor.Off, Timeout: time.Minute,
 	}
 	caches.direct = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: direct, Method: "Repo.Direct", Params: []string{"id"},
@@ -125,8 +125,8 @@ func declareRepo(p *decor.Plan) *repoCaches {
 
 	// cacheable name=private remote=off immutable
 	private := decor.Cache{
-		Name: "private", Layout: "$1", Parts: []any{nil},
-		TTL: time.Hour, RemoteOff: true, Immutable: true,
+		Name: "private",
+		TTL:  time.Hour, RemoteOff: true, Immutable: true,
 	}
 	caches.private = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: private, Method: "Repo.Private", Params: []string{"id"},
@@ -136,7 +136,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	})
 
 	// cacheable name=behind eventual
-	behind := decor.Cache{Name: "behind", Layout: "$1", Parts: []any{nil}, TTL: time.Hour, Eventual: true}
+	behind := decor.Cache{Name: "behind", TTL: time.Hour, Eventual: true}
 	caches.behind = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: behind, Method: "Repo.Behind", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
@@ -145,7 +145,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	})
 
 	// cacheable name=touched
-	touched := decor.Cache{Name: "touched", Layout: "$1", Parts: []any{nil}, TTL: time.Hour}
+	touched := decor.Cache{Name: "touched", TTL: time.Hour}
 	caches.touch = decor.NewReader(p, decor.Read[int, *Row]{
 		Cache: touched, Method: "Repo.Touch", Params: []string{"id"}, Writes: true,
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"iter"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -49,4 +50,32 @@ func splitOutside(source string, separator byte) (pieces []string) {
 		}
 	}
 	return append(pieces, source[start:])
+}
+
+// option matches the start of each word of a layout that follows its key, such as scope= or tag=.
+var option = regexp.MustCompile(`^[a-z]+=([^=]|$)`)
+
+// SetLayout sets Layout and Parts, and fills in what generated code may leave out: the layout of a key
+// that is just the parameters, and the parts of one that has no constant.
+func (r *Reader) SetLayout(layout string, parts []any) {
+	if layout == "" && parts == nil {
+		numbers := make([]string, len(r.Params))
+		for i := range numbers {
+			numbers[i] = "$" + strconv.Itoa(i+1)
+		}
+		layout = strings.Join(numbers, ", ")
+	}
+	if parts == nil {
+		var key string
+		for _, word := range splitOutside(layout, ' ') {
+			if option.MatchString(word) {
+				break
+			}
+			key += word
+		}
+		if key != "" {
+			parts = make([]any, len(splitOutside(key, ',')))
+		}
+	}
+	r.Layout, r.Parts = layout, parts
 }

@@ -49,7 +49,7 @@ func declareLater(p *decor.Plan) *laterCaches {
 	caches := &laterCaches{}
 
 	// cacheable name=plain
-	plain := decor.Cache{Name: "plain", Layout: "$1", Parts: []any{nil}}
+	plain := decor.Cache{Name: "plain"}
 	caches.plain = decor.NewReader(p, decor.Read[int64, *User]{
 		Cache: plain, Method: "Later.Plain", Params: []string{"id"},
 		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
@@ -145,7 +145,7 @@ func declareSlower(p *decor.Plan) *slowerCaches {
 	caches := &slowerCaches{}
 
 	// cacheable name=text ttl=1h
-	text := decor.Cache{Name: "text", Layout: "$1", Parts: []any{nil}, TTL: time.Hour}
+	text := decor.Cache{Name: "text", TTL: time.Hour}
 	caches.text = decor.NewReader(p, decor.Read[string, string]{
 		Cache: text, Method: "Slower.Text", Params: []string{"key"},
 		Key: func(_ context.Context, k *decor.Key, key string) { decor.Part(k, key) },

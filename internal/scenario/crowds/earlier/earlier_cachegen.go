@@ -41,7 +41,7 @@ func declareRepo(p *decor.Plan) *repoCaches {
 	caches := &repoCaches{}
 
 	// cacheable name=packed ttl=1h
-	packed := decor.Cache{Name: "packed", Layout: "$1, $2", Parts: []any{nil, nil}, TTL: time.Hour}
+	packed := decor.Cache{Name: "packed", TTL: time.Hour}
 	caches.packed = decor.NewReader(p, decor.Read[repoPackedArgs, string]{
 		Cache: packed, Method: "Repo.Packed", Params: []string{"id", "size"},
 		Key: func(_ context.Context, k *decor.Key, args repoPackedArgs) {
