@@ -49,7 +49,8 @@ const (
 	EventSkipped EventKind = "skipped"
 	// EventSuperseded is due to a write, or another load, that came first.
 	EventSuperseded EventKind = "superseded"
-	// EventTooLarge is due to Options.MaxValueBytes or, with no Redis, to Options.LocalBytes.
+	// EventTooLarge is due to Options.MaxValueBytes or, with no Redis, to Options.LocalBytes; or to over
+	// 1,000 tags.
 	EventTooLarge EventKind = "too_large"
 	// EventUnencodable is a value that would not come back whole.
 	EventUnencodable EventKind = "unencodable"

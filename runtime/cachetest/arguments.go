@@ -69,6 +69,7 @@ func (p *probe) sameArgs(other *probe) bool {
 func (r reader) probes(ctx context.Context, seen []value) (probes []*probe) {
 	blank := func() *probe { return &probe{reader: r, ctx: ctx, args: reflect.New(r.cache.Declared().Args).Elem()} }
 	m := matcher{seen: seen, row: rowName(r.cache.Declared().Value)}
+	_, m.only = splitOnly(r.cache.Declared())
 	var choices [][]reflect.Value
 	for _, param := range blank().params() {
 		if t := param.v.Type(); param.options {
@@ -124,6 +125,7 @@ func combine(choices [][]reflect.Value, most int) (ways [][]reflect.Value) {
 type matcher struct {
 	seen []value
 	row  string
+	only []string
 }
 
 // A shortlist holds distinct values.
@@ -158,6 +160,9 @@ func (m matcher) choices(name string, t reflect.Type, depth int) (list shortlist
 		list.take(1, reflect.Append(reflect.MakeSlice(t, 0, 0), m.choices(singular(name), t.Elem(), depth+1)...))
 		list.take(2, named...)
 	case t.Kind() == reflect.Struct:
+		if depth == 0 {
+			list.take(mostOfAReader, m.filters(t)...)
+		}
 		list.take(2, others...)
 		list.take(mostOfAReader, m.structs(t, depth)...)
 	}

@@ -1,6 +1,7 @@
 package cachetest
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -12,15 +13,17 @@ import (
 	"github.com/cachegen/cachegen/runtime/internal/keypart"
 )
 
-// plainPart matches a part of a layout that is a variable or its field, such as $1 or result.ID.
-var plainPart = regexp.MustCompile(`^(?:\$\d+|result\d*)(?:\.(\w+))*$`)
+// plainPart matches a part of a layout that is a variable or its field, such as $1, *$1.ID or it.GetId().
+var plainPart = regexp.MustCompile(`^\*?(?:\$\d+|result\d*|it)(?:\.(\w+)|\.Get(\w+)\(\))*$`)
 
 // suggest returns an evict with which the call would have reached the entry, or "" if it cannot
 // tell one. late is the tags of the cached value.
 func suggest(c *call, reader *engine.Cache, found engine.Comparison, late []string) string {
 	declared := reader.Declared()
-	layouts := strings.Split(" "+declared.Layout, " tag=")
+	layout, _ := splitOnly(declared)
+	layouts := strings.Split(" "+layout, " tag=")
 	for _, tag := range layouts[1:] {
+		tag, _, _ = strings.Cut(tag, " over=")
 		kind, parts, _ := strings.Cut(strings.TrimSuffix(tag, ")"), "(")
 		for _, fence := range slices.Concat(found.Key.Fences, late) {
 			if each, exprs, ok := c.spell(declared, kind, parts, key.NameOf(fence), reader.Space().TagHead(kind)+found.Key.Scope); ok {
@@ -55,8 +58,8 @@ func (c *call) spell(reader *engine.Reader, noun, layout, name, head string) (ea
 		if match == nil {
 			return "", "", false // the directive would need the reader's own expression
 		}
-		names := []string{match[1]}
-		if match[1] == "" {
+		names := []string{cmp.Or(match[2], match[1])}
+		if names[0] == "" {
 			names = reader.Params
 		}
 		v, ok := c.find(texts[i+1], fold(noun), names)

@@ -21,6 +21,9 @@ type batch[S, A, E, V, R any] struct {
 	load    func(context.Context, *Source[S], A) (R, error)
 	split   func(ctx context.Context, args A, results R, yield func(E, V))
 	join    func([]element[E, V]) R
+	// A positional batch has place instead of split, and joinErrors if it returns []error.
+	place      func(c *batchCall[S, A, E, V, R], asked int) error
+	joinErrors func(elements []element[E, V], ofCall error) error
 }
 
 // An element is one of those that a batch was asked for.
@@ -32,12 +35,29 @@ type element[E, V any] struct {
 	uncached bool
 	asked    bool
 
-	present, null bool
-	value         V
+	outcome
+	value V
 }
 
-func (e *element[E, V]) kind() entry.Kind {
+// An outcome is what the cache or the source has said of an element.
+type outcome struct {
+	present, null bool
+	// err is the element's own error. For a null, that is its notfound.
+	err error
+}
+
+// errOr returns the error of the whole call for an element that has no answer.
+func (e *outcome) errOr(ofCall error) error {
+	if e.present || e.null || e.err != nil {
+		return e.err
+	}
+	return ofCall
+}
+
+func (e *outcome) kind() entry.Kind {
 	switch {
+	case e.err != nil:
+		return entry.NotFound
 	case !e.present:
 		return entry.Absent
 	case e.null:
@@ -118,6 +138,8 @@ func (b *batch[S, A, E, V, R]) get(ctx context.Context, src *Source[S], args A) 
 		err = b.entries.cache.LoadUncached(ctx, c)
 	}
 	switch {
+	case b.joinErrors != nil && !errors.Is(err, engine.ErrUnsplit):
+		return b.join(c.elements), true, b.joinErrors(c.elements, err)
 	case err == nil:
 		return b.join(c.elements), true, nil
 	case c.whole:
@@ -194,6 +216,12 @@ func (c *batchCall[S, A, E, V, R]) Accept(k *key.Entry, content entry.Content) (
 	e := &c.elements[k.Index]
 	ok = c.entries.decode(c.ctx, &content, &e.value)
 	e.present, e.null = ok && (content.Kind == entry.Value || content.Kind == entry.NilInMap), content.Null()
+	if ok {
+		e.err = nil
+	}
+	if content.Kind == entry.NotFound && c.joinErrors != nil {
+		e.err = c.entries.notFoundError(c.ctx, c.argsFor(e.it))
+	}
 	return content, ok
 }
 
@@ -211,28 +239,33 @@ func (c *batchCall[S, A, E, V, R]) Load(ctx context.Context, keys []key.Entry) (
 	}
 	for i := range c.elements {
 		if e := &c.elements[i]; e.asked {
-			e.present, e.null = false, false
+			e.outcome = outcome{}
 			*c.list = append(*c.list, e.it)
 		}
 	}
 	narrowed := c.args
 	c.each(&narrowed) // a list behind a pointer is now its own
-	c.whole, *c.list = len(*c.list) == len(whole), whole
+	asked := len(*c.list)
+	c.whole, *c.list = asked == len(whole), whole
 
-	if c.answer, c.answerErr = c.load(ctx, c.src, narrowed); c.answerErr != nil {
+	if c.answer, c.answerErr = c.load(ctx, c.src, narrowed); c.answerErr != nil && c.joinErrors == nil {
 		if c.entries.isNotFound(c.ctx, &c.args, c.answerErr) {
 			return nil, engine.ErrUnsplit // it may mean that one is missing, or that all are
 		}
 		return nil, c.answerErr
 	}
-	if err := c.distribute(); err != nil {
-		c.entries.fault(c.ctx, err)
+	if err := c.distribute(asked); err != nil {
+		if !errors.Is(err, engine.ErrUnsplit) {
+			c.entries.fault(c.ctx, err)
+		}
 		return nil, engine.ErrUnsplit
 	}
 	c.hasUncached = true
 	for i := range keys {
-		if e, stored := &c.elements[keys[i].Index], results[i].Args; !results[i].Failed {
-			results[i] = c.entries.result(c.ctx, &keys[i], c.argsFor(e.it), e.kind(), &e.value, nil)
+		if e, stored := &c.elements[keys[i].Index], results[i].Args; e.err != nil && !e.null {
+			results[i] = engine.Result{Failed: true, Err: e.err}
+		} else if !results[i].Failed {
+			results[i] = c.entries.result(c.ctx, &keys[i], c.argsFor(e.it), e.kind(), &e.value, e.err)
 			results[i].Args = stored
 		}
 	}
@@ -240,7 +273,10 @@ func (c *batchCall[S, A, E, V, R]) Load(ctx context.Context, keys []key.Entry) (
 }
 
 // distribute gives each result in the answer to the element that it matches.
-func (c *batchCall[S, A, E, V, R]) distribute() (err error) {
+func (c *batchCall[S, A, E, V, R]) distribute(asked int) (err error) {
+	if c.place != nil {
+		return c.place(c, asked)
+	}
 	panicked := report.Guard("a match or key expression", func() {
 		c.split(c.ctx, c.args, c.answer, func(it E, v V) {
 			k := c.spell(it)
@@ -279,7 +315,7 @@ func (c *batchCall[S, A, E, V, R]) Adopt(call engine.Call) {
 	other := call.(*batchCall[S, A, E, V, R])
 	for _, theirs := range other.elements {
 		e := &c.elements[c.byKey[theirs.key.Name]]
-		e.value, e.present, e.null = theirs.value, theirs.present, theirs.null
+		e.value, e.outcome = theirs.value, theirs.outcome
 	}
 	c.answer, c.answerErr, c.whole = other.answer, other.answerErr, other.whole && len(other.elements) == len(c.elements)
 }

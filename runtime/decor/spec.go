@@ -82,6 +82,8 @@ type Read[A, V any] struct {
 	NoContext bool
 	// NoError says that the method cannot return an error that its source did not make.
 	NoError bool
+	// ElementErrors says that a positional batch returns an error for each element.
+	ElementErrors bool
 
 	// Receiver is for a struct's method whose expressions use its receiver. It returns args with
 	// Source.Next in a field that follows the parameters, and that no copy of the arguments keeps.

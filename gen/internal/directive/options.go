@@ -54,6 +54,7 @@ var forms = map[string]form{
 	"decorator":  {words: off, example: "off"},
 	"value":      {expr: true, list: true, example: "u"},
 	"background": {flag: true},
+	"positional": {flag: true},
 	"immutable":  {flag: true},
 	"compress":   {flag: true, words: off},
 	"eventual":   {flag: true, words: off},
@@ -72,7 +73,7 @@ var optionsOf = map[Verb][]string{
 	Allow:     nil,
 	As:        nil,
 	Config:    strings.Fields(configOptions + " strict decorator"),
-	Cacheable: strings.Fields(configOptions + " key only condition unless force tag over shares each match background immutable"),
+	Cacheable: strings.Fields(configOptions + " key only condition unless force tag over shares each match positional background immutable"),
 	Put:       strings.Fields("name key scope condition each value unless"),
 	Evict:     strings.Fields("name key scope condition each tag all before external"),
 }

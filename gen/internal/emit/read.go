@@ -153,8 +153,11 @@ func (r *reader) read(settings string) string {
 	if !m.HasContext() {
 		identity += " NoContext: true,"
 	}
-	if !m.ReturnsError() {
+	if !r.ReturnsError() {
 		identity += " NoError: true,"
+	}
+	if r.HasElementErrors() {
+		identity += " ElementErrors: true,"
 	}
 	out.line("%s", identity)
 
@@ -183,7 +186,7 @@ func (r *reader) read(settings string) string {
 	if !model.Uses(model.ResultVar, r.Unless) {
 		shared("UnlessNull", withErr, "bool", r.Unless)
 	}
-	if m.Err != nil {
+	if r.Err() != nil {
 		shared("NotFound", 0, "error", r.NotFound)
 		shared("NotFoundIf", withErr, "bool", r.NotFoundIf)
 		shared("StaleIf", withErr, "bool", r.StaleIf)

@@ -144,7 +144,7 @@ func (r *reader) loadType() string {
 	switch {
 	case r.Batch == nil:
 		return r.valueType()
-	case r.Batch.Match == nil:
+	case r.Batch.Match == nil && !r.Batch.Positional:
 		return fmt.Sprintf("map[%s]%s", r.d.typ(r.Batch.Elem), r.valueType())
 	}
 	return "[]" + r.valueType()
@@ -195,6 +195,9 @@ func (r *reader) get(c *call) string {
 	if len(m.Results) == 1 && m.ReturnsError() {
 		return "return " + get
 	}
+	if r.HasElementErrors() {
+		return fmt.Sprintf("%s, %s := %s\nreturn %[1]s, %[4]s(%[2]s, len(%[1]s))", c.locals.declare("result"), c.locals.declare("err"), get, r.d.decor("SplitErrors"))
+	}
 	value, err, assign := "_", "_", "="
 	var results []string
 	if len(m.Results) > 0 {
@@ -232,6 +235,8 @@ func (r *reader) declaration(plan, caches, settings string) string {
 		return fmt.Sprintf("%s(%s)", r.d.decor("NewStore"), list(plan, read))
 	case r.Batch == nil:
 		return fmt.Sprintf("%s(%s)", r.d.decor("NewReader"), list(plan, read, r.load(caches)))
+	case r.Batch.Positional:
+		return fmt.Sprintf("%s(%s)", r.d.decor("NewPositionalReader"), list(plan, read, r.each(), r.load(caches)))
 	case r.Batch.Match == nil:
 		return fmt.Sprintf("%s(%s)", r.d.decor("NewMapReader"), list(plan, read, r.each(), r.load(caches)))
 	}
@@ -271,6 +276,15 @@ func (r *reader) load(caches string) string {
 	}
 	var body code
 	switch {
+	case r.HasElementErrors():
+		if len(m.Writes) > 0 {
+			c.resultVariables(&body)
+			body.line("_ = %s", c.write())
+		} else {
+			c.results = []string{c.locals.declare("result"), c.locals.declare("errs")}
+			body.line("%s := %s", list(c.results...), c.next())
+		}
+		body.line("return %s, %s(%s)", c.results[0], r.d.decor("JoinErrors"), c.results[1])
 	case len(m.Writes) > 0:
 		c.resultVariables(&body)
 		write, err := c.write(), c.locals.declare("failure")

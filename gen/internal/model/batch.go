@@ -3,17 +3,23 @@ package model
 import (
 	"go/types"
 	"slices"
+
+	"github.com/cachegen/cachegen/gen/internal/directive"
 )
 
-// buildBatch reports whether each= and match= are sound or absent.
+// buildBatch reports whether each=, match= and positional are sound or absent.
 func (r *Reader) buildBatch() bool {
 	s, m := r.site, r.Method
 	each, match := r.Directive.Option("each"), r.Directive.Option("match")
+	positional := r.Directive.Option("positional")
 	if each == nil {
+		if positional != nil {
+			s.errorf(positional.Pos, "positional belongs to a batch; add each= to name the slice")
+		}
 		if match != nil {
 			s.errorf(match.Pos, "match belongs to a batch; add each= to name the slice")
 		}
-		return match == nil
+		return match == nil && positional == nil
 	}
 	slice := s.expr(each, view{})
 	if slice == nil {
@@ -24,7 +30,7 @@ func (r *Reader) buildBatch() bool {
 		return false
 	}
 	var result types.Type
-	if len(m.Results) == 1 {
+	if batch.Positional = positional != nil; len(m.Results) == 1 || s.elementErrors {
 		result = m.Results[0].Type.Underlying()
 	}
 	switch result := result.(type) {
@@ -36,19 +42,25 @@ func (r *Reader) buildBatch() bool {
 		if match != nil {
 			s.errorf(match.Pos, "the keys of a map already say which element a result is for; remove match")
 		}
+		if positional != nil {
+			s.errorf(positional.Pos, "a map has no order, and its keys say which element a result is for; remove positional")
+		}
 		r.Values = []types.Type{result.Elem()}
 	case *types.Slice:
 		r.Values = []types.Type{result.Elem()}
-		if match == nil {
-			s.errorf(each.Pos, "nothing says which element of %s a result is for; add match=, as in match=result.ID", slice.Text)
-		} else if e := s.expr(match, view{results: true, element: result.Elem()}); e != nil {
-			if batch.Match = s.b.restate(m.Interface, e, batch.Elem); batch.Match == nil {
-				s.errorf(e.Pos, "match is %s, and the elements of %s are %s; convert it", s.b.typeString(types.Default(e.Type)), slice.Text, s.b.typeString(batch.Elem))
-			} else if !Uses(ResultVar, e) {
-				s.errorf(e.Pos, "match is the same for every result; use result, as in match=result.ID")
-			}
+		switch {
+		case match != nil && positional != nil:
+			s.errorf(match.Pos, "positional already says which element a result is for; remove match or positional")
+		case match != nil:
+			batch.Match = s.match(match, slice, batch.Elem, result.Elem())
+		case positional == nil:
+			s.errorf(each.Pos, "nothing says which element of %s a result is for; add match=, as in match=result.ID, or positional if the source answers in the order asked", slice.Text)
 		}
 	default:
+		if m.hasErrorList() && positional == nil {
+			s.errorf(each.Pos, "a batch returns []error only if it answers in the order asked; write positional, in place of any match")
+			return false
+		}
 		s.errorf(each.Pos, "a batch returns one slice or map, and perhaps an error; change the results, or remove each")
 		return false
 	}
@@ -61,6 +73,28 @@ func (r *Reader) buildBatch() bool {
 	r.Batch = batch
 	return true
 }
+
+func (s site) match(o *directive.Option, slice *Expr, elem, result types.Type) *Expr {
+	e := s.expr(o, view{results: true, element: result})
+	if e == nil {
+		return nil
+	}
+	match := s.b.restate(s.method.Interface, e, elem)
+	if match == nil {
+		s.errorf(e.Pos, "match is %s, and the elements of %s are %s; convert it", s.b.typeString(types.Default(e.Type)), slice.Text, s.b.typeString(elem))
+	} else if !Uses(ResultVar, e) {
+		s.errorf(e.Pos, "match is the same for every result; use result, as in match=result.ID")
+	}
+	return match
+}
+
+// hasErrorList reports whether the method returns a value and then []error.
+func (m *Method) hasErrorList() bool {
+	return len(m.Results) == 2 && m.Err == nil && types.Identical(m.Results[1].Type.Underlying(), types.NewSlice(errorType))
+}
+
+// HasElementErrors reports whether the reader is a batch that returns an error for each element.
+func (r *Reader) HasElementErrors() bool { return r.site.elementErrors }
 
 // batchOf returns a batch of the slice, or nil if the decorator could not call the source with part of it.
 func (s site) batchOf(slice *Expr) *Batch {

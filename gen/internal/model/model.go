@@ -172,8 +172,9 @@ type Batch struct {
 	Param int
 	Field *Field
 	Elem  types.Type
-	// Match is nil if the result is a map.
-	Match *Expr
+	// Match is nil if the result is a map, or is Positional.
+	Match      *Expr
+	Positional bool
 }
 
 // Tx describes a method that runs a callback in a transaction.

@@ -11,6 +11,7 @@ import (
 )
 
 func (b *builder) buildReader(s site, d *directive.Directive) *Reader {
+	s.elementErrors = d.Option("positional") != nil && s.method.hasErrorList()
 	r := &Reader{Entries: &Entries{}, Method: s.method, Directive: d, site: s, faulty: true, keyless: true}
 	set := s.settings(d)
 	if o := set.on("name"); o != nil {
@@ -51,6 +52,12 @@ func (r *Reader) title() string {
 	}
 	return r.Declaration()
 }
+
+// Err returns the type of the error that the reader's expressions see, or nil if there is none.
+func (r *Reader) Err() types.Type { return r.site.errType() }
+
+// ReturnsError reports whether the reader can return an error that its source did not make.
+func (r *Reader) ReturnsError() bool { return r.site.returnsError() }
 
 // view returns what the reader's expressions see before the call.
 func (r *Reader) view() view {

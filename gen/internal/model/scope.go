@@ -90,6 +90,8 @@ type site struct {
 	method *Method
 	decl   *declaration
 	file   *fileScope
+	// elementErrors says that the directive takes the method's []error as one error for each element.
+	elementErrors bool
 }
 
 func (b *builder) newSite(m *Method, d *declaration) site {
@@ -102,6 +104,16 @@ func (s site) errorf(pos token.Pos, format string, args ...any) {
 	s.b.errorf(pos, s.subject(), format, args...)
 	s.b.foundIn[s.b.faults[len(s.b.faults)-1]] = s.method.Interface
 }
+
+// errType returns the type of err, or nil if the method has no error.
+func (s site) errType() types.Type {
+	if s.elementErrors {
+		return errorType
+	}
+	return s.method.Err
+}
+
+func (s site) returnsError() bool { return s.elementErrors || s.method.ReturnsError() }
 
 func (s site) isForeign() bool { return s.file.pkg != s.b.unit.Types }
 
@@ -184,8 +196,8 @@ func (s site) lookupVariable(name, option string, v view) (meaning, bool) {
 		return variable(Var{Kind: ContextVar}, m.Params[param].Type)
 	case param >= 0:
 		return variable(Var{ParamVar, param}, m.Params[param].Type)
-	case result == len(m.Results) && v.err, result < 0 && name == "err" && v.err && m.Err != nil:
-		return variable(Var{Kind: ErrVar}, m.Err)
+	case result == len(m.Results) && v.err, (result < 0 || s.elementErrors) && name == "err" && v.err && s.errType() != nil:
+		return variable(Var{Kind: ErrVar}, s.errType())
 	case name == "result" && result <= 0 && v.results && v.element != nil:
 		return variable(Var{Kind: ResultVar}, v.element)
 	case result >= 0 && v.results && v.element != nil && result < len(m.Results):
@@ -226,7 +238,7 @@ func (s site) absentWord(name, option string, v view) string {
 	switch {
 	case name == "result" && len(s.method.Results) == 0:
 		return "the method has no result; use its parameters"
-	case name == "err" && s.method.Err == nil:
+	case name == "err" && s.errType() == nil:
 		return "the method returns no error; remove err from " + option
 	case name == "result", name == "err":
 		return unavailable(name, option, v)

@@ -125,12 +125,12 @@ func (s *settings) reconcile() {
 		s.needless("wait", "nobody waits under sync=none; remove wait")
 		s.needless("busy", "nobody waits under sync=none; remove busy")
 	}
-	if s.method.Err == nil {
+	if s.errType() == nil {
 		for _, name := range []string{"notfound", "notfoundif", "stale", "staleif"} {
 			s.needless(name, name+" is about errors, and the method returns none; remove it")
 		}
 	}
-	if o := s.get("busy"); o.Is("fail") && !s.method.ReturnsError() {
+	if o := s.get("busy"); o.Is("fail") && !s.returnsError() {
 		s.errorf(o.Pos, "busy=fail returns cache.ErrBusy, and the method does not return error; write busy=load on this method")
 	}
 	s.needs("notfoundif", "notfound", "the error that a null hit returns")

@@ -10,7 +10,7 @@ import (
 
 func (r *Reader) checkSharingOptions() {
 	for _, o := range r.Directive.Options {
-		if !slices.Contains([]string{"shares", "name", "key", "only", "each", "match", "condition", "force"}, o.Name) {
+		if !slices.Contains([]string{"shares", "name", "key", "only", "each", "match", "positional", "condition", "force"}, o.Name) {
 			r.refuseBesideShares(o)
 		}
 	}
@@ -141,7 +141,7 @@ func (r *Reader) share(owner *Reader) {
 	}
 	r.Entries, r.Bound = owner.Entries, map[Var]*Expr{}
 	for _, e := range append(owner.storeExprs(), owner.Scope, owner.NotFound, owner.NotFoundIf, owner.StaleIf) {
-		if !r.ReturnsNotFound() && e == owner.NotFound || r.Method.Err == nil && (e == owner.NotFoundIf || e == owner.StaleIf) {
+		if !r.ReturnsNotFound() && e == owner.NotFound || r.Err() == nil && (e == owner.NotFoundIf || e == owner.StaleIf) {
 			continue
 		}
 		for _, v := range e.Vars() {
@@ -163,7 +163,7 @@ func (r *Reader) share(owner *Reader) {
 }
 
 // ReturnsNotFound reports whether the reader has a notfound error, and a result to return it in.
-func (r *Reader) ReturnsNotFound() bool { return r.NotFound != nil && r.Method.Err != nil }
+func (r *Reader) ReturnsNotFound() bool { return r.NotFound != nil && r.Err() != nil }
 
 // bind finds this reader's value for a variable of its owner.
 func (r *Reader) bind(v Var) bool {

@@ -1,7 +1,6 @@
 package filters
 
 import (
-	"errors"
 	"testing"
 
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
@@ -10,8 +9,6 @@ import (
 	"github.com/cachegen/cachegen/internal/scenario/harness"
 	"github.com/cachegen/cachegen/runtime/cache"
 )
-
-var errDown = errors.New("down")
 
 func TestEachCacheableTakesItsOwnCalls(t *testing.T) {
 	eachTier(t, func(w *world) {
@@ -93,6 +90,7 @@ func TestABatchOfAFieldAsksForWhatIsMissing(t *testing.T) {
 		w.uncached(call(users.List, &Find{IDs: find.IDs, Limit: new(1)}), "a")
 		w.uncached(call(users.ListByValue, Find{IDs: find.IDs, deleted: true}), "")
 		w.uncached(call(users.List, &Find{IDs: []int64{}}), "")
+		w.uncached(call(decorate(w, NewCachedStale).List, nil), "a b c")
 		w.saw(cache.EventFault, 0)
 	})
 }

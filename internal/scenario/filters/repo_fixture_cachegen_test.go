@@ -4,6 +4,7 @@ package filters
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/cachegen/cachegen/runtime/cache"
@@ -810,6 +811,388 @@ func declareRequests(p *decor.Plan) *requestsCaches {
 		return &args.req.Paths, &args.it
 	}, func(ctx context.Context, src *decor.Source[Requests], args requestsMeasureArgs) (map[string]int, error) {
 		return src.Next.Measure(ctx, args.req)
+	})
+	return caches
+}
+
+// NewCachedLoaders returns a decorator of next that caches in m, as the directives of Loaders say.
+func NewCachedLoaders(next Loaders, m *cache.Manager, opts ...cache.DecoratorOption) (Loaders, error) {
+	src, caches, err := decor.Bind(m, next, opts, declareLoaders)
+	if err != nil {
+		return nil, err
+	}
+	return &cachedLoaders{src: src, caches: caches}, nil
+}
+
+type cachedLoaders struct {
+	src    *decor.Source[Loaders]
+	caches *loadersCaches
+}
+
+func (c *cachedLoaders) ByID(ctx context.Context, id int64) (*User, error) {
+	return c.caches.byID.Get(ctx, c.src, id)
+}
+
+func (c *cachedLoaders) InOrder(ctx context.Context, ids []int64) ([]*User, error) {
+	return c.caches.inOrder.Get(ctx, c.src, loadersInOrderArgs{ids: ids})
+}
+
+func (c *cachedLoaders) Each(ctx context.Context, ids []int64) ([]*User, []error) {
+	result, err := c.caches.each.Get(ctx, c.src, loadersEachArgs{ids: ids})
+	return result, decor.SplitErrors(err, len(result))
+}
+
+func (c *cachedLoaders) EachOf(ctx context.Context, find *Find) ([]*User, []error) {
+	result, err := c.caches.eachOf.Get(ctx, c.src, loadersEachOfArgs{find: find})
+	return result, decor.SplitErrors(err, len(result))
+}
+
+func (c *cachedLoaders) Save(ctx context.Context, u User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Loaders.Save(u)", u)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
+		Puts: true,
+		Call: func(ctx context.Context) (err error) {
+			result, err = c.src.Next.Save(ctx, u)
+			return err
+		},
+		After: func(w *decor.Writes, _ error) {
+			// put key=u.ID
+			c.caches.byID.Put(w, decor.Put[int64, *User]{
+				Key:   func(k *decor.Key) { decor.Part(k, u.ID) },
+				Value: func() *User { return result },
+			})
+		},
+	})
+	return result, err
+}
+
+type loadersCaches struct {
+	byID    *decor.Reader[Loaders, int64, *User]
+	inOrder *decor.BatchReader[Loaders, loadersInOrderArgs, *User, []*User]
+	each    *decor.BatchReader[Loaders, loadersEachArgs, *User, []*User]
+	eachOf  *decor.BatchReader[Loaders, loadersEachOfArgs, *User, []*User]
+}
+
+type loadersInOrderArgs = struct {
+	ids []int64
+	it  int64
+}
+
+type loadersEachArgs = struct {
+	ids []int64
+	it  int64
+}
+
+type loadersEachOfArgs = struct {
+	find *Find
+	it   int64
+}
+
+func declareLoaders(p *decor.Plan) *loadersCaches {
+	caches := &loadersCaches{}
+
+	// cacheable
+	loaded := decor.Cache{Name: "loaded", TTL: 10 * time.Minute}
+	caches.byID = decor.NewReader(p, decor.Read[int64, *User]{
+		Cache: loaded, Method: "Loaders.ByID", Params: []string{"id"},
+		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
+		NotFound: func(_ context.Context, _ int64) error { return ErrNone },
+	}, func(ctx context.Context, src *decor.Source[Loaders], id int64) (*User, error) {
+		return src.Next.ByID(ctx, id)
+	})
+
+	// cacheable shares=ByID each=ids positional
+	caches.inOrder = decor.NewPositionalReader(p, decor.Read[loadersInOrderArgs, *User]{
+		Cache: loaded, Method: "Loaders.InOrder", Params: []string{"ids"},
+		Key:      func(_ context.Context, k *decor.Key, args loadersInOrderArgs) { decor.Part(k, args.it) },
+		NotFound: func(_ context.Context, _ loadersInOrderArgs) error { return ErrNone },
+	}, func(args *loadersInOrderArgs) (*[]int64, *int64) {
+		return &args.ids, &args.it
+	}, func(ctx context.Context, src *decor.Source[Loaders], args loadersInOrderArgs) ([]*User, error) {
+		return src.Next.InOrder(ctx, args.ids)
+	})
+
+	// cacheable shares=ByID each=ids positional condition=it != 3
+	caches.each = decor.NewPositionalReader(p, decor.Read[loadersEachArgs, *User]{
+		Cache: loaded, Method: "Loaders.Each", Params: []string{"ids"}, ElementErrors: true,
+		Key:       func(_ context.Context, k *decor.Key, args loadersEachArgs) { decor.Part(k, args.it) },
+		Condition: func(_ context.Context, args loadersEachArgs) bool { return args.it != 3 },
+		NotFound:  func(_ context.Context, _ loadersEachArgs) error { return ErrNone },
+	}, func(args *loadersEachArgs) (*[]int64, *int64) {
+		return &args.ids, &args.it
+	}, func(ctx context.Context, src *decor.Source[Loaders], args loadersEachArgs) ([]*User, error) {
+		result, errs := src.Next.Each(ctx, args.ids)
+		return result, decor.JoinErrors(errs)
+	})
+
+	// cacheable shares=ByID each=find.IDs positional
+	caches.eachOf = decor.NewPositionalReader(p, decor.Read[loadersEachOfArgs, *User]{
+		Cache: loaded, Method: "Loaders.EachOf", Params: []string{"find"}, ElementErrors: true,
+		Key:       func(_ context.Context, k *decor.Key, args loadersEachOfArgs) { decor.Part(k, args.it) },
+		Condition: func(_ context.Context, args loadersEachOfArgs) bool { return decor.Only(args.find, "IDs") },
+		NotFound:  func(_ context.Context, _ loadersEachOfArgs) error { return ErrNone },
+	}, func(args *loadersEachOfArgs) (*[]int64, *int64) {
+		if args.find == nil {
+			return &[]int64{}, &args.it
+		}
+		args.find = new(*args.find) // the caller's is not changed
+		return &args.find.IDs, &args.it
+	}, func(ctx context.Context, src *decor.Source[Loaders], args loadersEachOfArgs) ([]*User, error) {
+		result, errs := src.Next.EachOf(ctx, args.find)
+		return result, decor.JoinErrors(errs)
+	})
+	return caches
+}
+
+// NewCachedStaleLoader returns a decorator of next that caches in m, as the directives of StaleLoader say.
+func NewCachedStaleLoader(next StaleLoader, m *cache.Manager, opts ...cache.DecoratorOption) (StaleLoader, error) {
+	src, caches, err := decor.Bind(m, next, opts, declareStaleLoader)
+	if err != nil {
+		return nil, err
+	}
+	return &cachedStaleLoader{src: src, caches: caches}, nil
+}
+
+type cachedStaleLoader struct {
+	src    *decor.Source[StaleLoader]
+	caches *staleLoaderCaches
+}
+
+func (c *cachedStaleLoader) Each(ctx context.Context, ids []int64) ([]*User, []error) {
+	result, err := c.caches.each.Get(ctx, c.src, staleLoaderEachArgs{ids: ids})
+	return result, decor.SplitErrors(err, len(result))
+}
+
+type staleLoaderCaches struct {
+	each *decor.BatchReader[StaleLoader, staleLoaderEachArgs, *User, []*User]
+}
+
+type staleLoaderEachArgs = struct {
+	ids []int64
+	it  int64
+}
+
+func declareStaleLoader(p *decor.Plan) *staleLoaderCaches {
+	caches := &staleLoaderCaches{}
+
+	// cacheable name=loadedStale each=ids positional ttl=20ms stale=10m staleif=errors.Is(err, errDown)
+	loadedStale := decor.Cache{Name: "loadedStale", TTL: 20 * time.Millisecond, Stale: 10 * time.Minute}
+	caches.each = decor.NewPositionalReader(p, decor.Read[staleLoaderEachArgs, *User]{
+		Cache: loadedStale, Method: "StaleLoader.Each", Params: []string{"ids"}, ElementErrors: true,
+		Key:     func(_ context.Context, k *decor.Key, args staleLoaderEachArgs) { decor.Part(k, args.it) },
+		StaleIf: func(_ context.Context, _ staleLoaderEachArgs, err error) bool { return errors.Is(err, errDown) },
+	}, func(args *staleLoaderEachArgs) (*[]int64, *int64) {
+		return &args.ids, &args.it
+	}, func(ctx context.Context, src *decor.Source[StaleLoader], args staleLoaderEachArgs) ([]*User, error) {
+		result, errs := src.Next.Each(ctx, args.ids)
+		return result, decor.JoinErrors(errs)
+	})
+	return caches
+}
+
+// NewCachedRefreshedLoader returns a decorator of next that caches in m, as the directives of RefreshedLoader say.
+func NewCachedRefreshedLoader(next RefreshedLoader, m *cache.Manager, opts ...cache.DecoratorOption) (RefreshedLoader, error) {
+	src, caches, err := decor.Bind(m, next, opts, declareRefreshedLoader)
+	if err != nil {
+		return nil, err
+	}
+	return &cachedRefreshedLoader{src: src, caches: caches}, nil
+}
+
+type cachedRefreshedLoader struct {
+	src    *decor.Source[RefreshedLoader]
+	caches *refreshedLoaderCaches
+}
+
+func (c *cachedRefreshedLoader) Each(ctx context.Context, ids []int64) ([]*User, []error) {
+	result, err := c.caches.each.Get(ctx, c.src, refreshedLoaderEachArgs{ids: ids})
+	return result, decor.SplitErrors(err, len(result))
+}
+
+type refreshedLoaderCaches struct {
+	each *decor.BatchReader[RefreshedLoader, refreshedLoaderEachArgs, *User, []*User]
+}
+
+type refreshedLoaderEachArgs = struct {
+	ids []int64
+	it  int64
+}
+
+func declareRefreshedLoader(p *decor.Plan) *refreshedLoaderCaches {
+	caches := &refreshedLoaderCaches{}
+
+	// cacheable name=loadedAhead each=ids positional ttl=10m refresh=20ms timeout=30s
+	loadedAhead := decor.Cache{
+		Name: "loadedAhead",
+		TTL:  10 * time.Minute, Refresh: 20 * time.Millisecond, Timeout: 30 * time.Second,
+	}
+	caches.each = decor.NewPositionalReader(p, decor.Read[refreshedLoaderEachArgs, *User]{
+		Cache: loadedAhead, Method: "RefreshedLoader.Each", Params: []string{"ids"}, ElementErrors: true,
+		Key: func(_ context.Context, k *decor.Key, args refreshedLoaderEachArgs) { decor.Part(k, args.it) },
+	}, func(args *refreshedLoaderEachArgs) (*[]int64, *int64) {
+		return &args.ids, &args.it
+	}, func(ctx context.Context, src *decor.Source[RefreshedLoader], args refreshedLoaderEachArgs) ([]*User, error) {
+		result, errs := src.Next.Each(ctx, args.ids)
+		return result, decor.JoinErrors(errs)
+	})
+	return caches
+}
+
+// NewCachedScheduledLoader returns a decorator of next that caches in m, as the directives of ScheduledLoader say.
+func NewCachedScheduledLoader(next ScheduledLoader, m *cache.Manager, opts ...cache.DecoratorOption) (ScheduledLoader, error) {
+	src, caches, err := decor.Bind(m, next, opts, declareScheduledLoader)
+	if err != nil {
+		return nil, err
+	}
+	return &cachedScheduledLoader{src: src, caches: caches}, nil
+}
+
+type cachedScheduledLoader struct {
+	src    *decor.Source[ScheduledLoader]
+	caches *scheduledLoaderCaches
+}
+
+func (c *cachedScheduledLoader) Each(ctx context.Context, ids []int64) ([]*User, []error) {
+	result, err := c.caches.each.Get(ctx, c.src, scheduledLoaderEachArgs{ids: ids})
+	return result, decor.SplitErrors(err, len(result))
+}
+
+type scheduledLoaderCaches struct {
+	each *decor.BatchReader[ScheduledLoader, scheduledLoaderEachArgs, *User, []*User]
+}
+
+type scheduledLoaderEachArgs = struct {
+	ids []int64
+	it  int64
+}
+
+func declareScheduledLoader(p *decor.Plan) *scheduledLoaderCaches {
+	caches := &scheduledLoaderCaches{}
+
+	// cacheable name=loadedOnSchedule each=ids positional ttl=10m refresh=20ms idle=10m background
+	loadedOnSchedule := decor.Cache{
+		Name: "loadedOnSchedule",
+		TTL:  10 * time.Minute, Refresh: 20 * time.Millisecond, Idle: 10 * time.Minute, Background: true,
+	}
+	caches.each = decor.NewPositionalReader(p, decor.Read[scheduledLoaderEachArgs, *User]{
+		Cache: loadedOnSchedule, Method: "ScheduledLoader.Each", Params: []string{"ids"}, ElementErrors: true,
+		Key: func(_ context.Context, k *decor.Key, args scheduledLoaderEachArgs) { decor.Part(k, args.it) },
+	}, func(args *scheduledLoaderEachArgs) (*[]int64, *int64) {
+		return &args.ids, &args.it
+	}, func(ctx context.Context, src *decor.Source[ScheduledLoader], args scheduledLoaderEachArgs) ([]*User, error) {
+		result, errs := src.Next.Each(ctx, args.ids)
+		return result, decor.JoinErrors(errs)
+	})
+	return caches
+}
+
+// NewCachedForgetful returns a decorator of next that caches in m, as the directives of Forgetful say.
+func NewCachedForgetful(next Forgetful, m *cache.Manager, opts ...cache.DecoratorOption) (Forgetful, error) {
+	src, caches, err := decor.Bind(m, next, opts, declareForgetful)
+	if err != nil {
+		return nil, err
+	}
+	return &cachedForgetful{src: src, caches: caches}, nil
+}
+
+type cachedForgetful struct {
+	src    *decor.Source[Forgetful]
+	caches *forgetfulCaches
+}
+
+func (c *cachedForgetful) Get(ctx context.Context, find *Find) (*User, error) {
+	if decor.Only(find, "ID") {
+		return c.caches.getByID.Get(ctx, c.src, find)
+	}
+	return c.caches.getByOrgName.Get(ctx, c.src, find)
+}
+
+func (c *cachedForgetful) Page(ctx context.Context, org int64) (Page, error) {
+	return c.caches.page.Get(ctx, c.src, org)
+}
+
+func (c *cachedForgetful) Each(ctx context.Context, ids []int64) ([]*User, []error) {
+	result, err := c.caches.each.Get(ctx, c.src, forgetfulEachArgs{ids: ids})
+	return result, decor.SplitErrors(err, len(result))
+}
+
+func (c *cachedForgetful) Save(ctx context.Context, u User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Forgetful.Save(u)", u)
+		defer func() { end(result) }()
+	}
+	return c.src.Next.Save(ctx, u)
+}
+
+type forgetfulCaches struct {
+	getByID      *decor.Reader[Forgetful, *Find, *User]
+	getByOrgName *decor.Reader[Forgetful, *Find, *User]
+	page         *decor.Reader[Forgetful, int64, Page]
+	each         *decor.BatchReader[Forgetful, forgetfulEachArgs, *User, []*User]
+}
+
+type forgetfulEachArgs = struct {
+	ids []int64
+	it  int64
+}
+
+func declareForgetful(p *decor.Plan) *forgetfulCaches {
+	caches := &forgetfulCaches{}
+
+	// cacheable name=forgottenRow only=find.ID
+	forgottenRow := decor.Cache{Name: "forgottenRow", Layout: "*$1.ID only=ID"}
+	caches.getByID = decor.NewReader(p, decor.Read[*Find, *User]{
+		Cache: forgottenRow, Method: "Forgetful.Get", Params: []string{"find"},
+		Key:       func(_ context.Context, k *decor.Key, find *Find) { decor.Part(k, *find.ID) },
+		Condition: func(_ context.Context, find *Find) bool { return decor.Only(find, "ID") },
+	}, func(ctx context.Context, src *decor.Source[Forgetful], find *Find) (*User, error) {
+		return src.Next.Get(ctx, find)
+	})
+
+	// cacheable name=forgottenPair only=find.Org, find.Name notfound=ErrNone
+	forgottenPair := decor.Cache{Name: "forgottenPair", Layout: "$1.Org, $1.Name only=Name,Org"}
+	caches.getByOrgName = decor.NewReader(p, decor.Read[*Find, *User]{
+		Cache: forgottenPair, Method: "Forgetful.Get", Params: []string{"find"},
+		Key: func(_ context.Context, k *decor.Key, find *Find) {
+			decor.Part(k, find.Org)
+			decor.Part(k, find.Name)
+		},
+		Condition: func(_ context.Context, find *Find) bool { return decor.Only(find, "Org", "Name") },
+		NotFound:  func(_ context.Context, _ *Find) error { return ErrNone },
+	}, func(ctx context.Context, src *decor.Source[Forgetful], find *Find) (*User, error) {
+		return src.Next.Get(ctx, find)
+	})
+
+	// cacheable name=forgottenList over=result.Items tag=forgotten(it.ID)
+	forgottenList := decor.Cache{Name: "forgottenList", Layout: "$1 tag=forgotten(it.ID) over=result.Items"}
+	caches.page = decor.NewReader(p, decor.Read[int64, Page]{
+		Cache: forgottenList, Method: "Forgetful.Page", Params: []string{"org"},
+		Key: func(_ context.Context, k *decor.Key, org int64) { decor.Part(k, org) },
+		ResultTags: func(_ context.Context, k *decor.Key, _ int64, result Page) {
+			for _, it := range result.Items {
+				if it != nil {
+					decor.Tag(k, "forgotten")
+					decor.Part(k, it.ID)
+				}
+			}
+		},
+	}, func(ctx context.Context, src *decor.Source[Forgetful], org int64) (Page, error) {
+		return src.Next.Page(ctx, org)
+	})
+
+	// cacheable name=forgottenInOrder each=ids positional
+	forgottenInOrder := decor.Cache{Name: "forgottenInOrder"}
+	caches.each = decor.NewPositionalReader(p, decor.Read[forgetfulEachArgs, *User]{
+		Cache: forgottenInOrder, Method: "Forgetful.Each", Params: []string{"ids"}, ElementErrors: true,
+		Key: func(_ context.Context, k *decor.Key, args forgetfulEachArgs) { decor.Part(k, args.it) },
+	}, func(args *forgetfulEachArgs) (*[]int64, *int64) {
+		return &args.ids, &args.it
+	}, func(ctx context.Context, src *decor.Source[Forgetful], args forgetfulEachArgs) ([]*User, error) {
+		result, errs := src.Next.Each(ctx, args.ids)
+		return result, decor.JoinErrors(errs)
 	})
 	return caches
 }

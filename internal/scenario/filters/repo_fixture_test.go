@@ -31,6 +31,8 @@ type Page struct{ Items []*User }
 // ErrNone says that there is no such row.
 var ErrNone = errors.New("no such row")
 
+var errDown = errors.New("down")
+
 // A StatusError is an error that its receiver may change.
 type StatusError struct {
 	Code int
@@ -141,6 +143,52 @@ type Requests interface {
 	Describe(ctx context.Context, req *structpb.Value) (string, error)
 	//cache:cacheable name=byPath each=req.Paths
 	Measure(ctx context.Context, req *fieldmaskpb.FieldMask) (map[string]int, error)
+}
+
+// Loaders answer by position.
+//
+//cache:config name=loaded ttl=10m notfound=ErrNone
+type Loaders interface {
+	//cache:cacheable
+	ByID(ctx context.Context, id int64) (*User, error)
+	//cache:cacheable shares=ByID each=ids positional
+	InOrder(ctx context.Context, ids []int64) ([]*User, error)
+	//cache:cacheable shares=ByID each=ids positional condition=it != 3
+	Each(ctx context.Context, ids []int64) ([]*User, []error)
+	//cache:cacheable shares=ByID each=find.IDs positional
+	EachOf(ctx context.Context, find *Find) ([]*User, []error)
+	//cache:put key=u.ID
+	Save(ctx context.Context, u User) (*User, error)
+}
+
+// StaleLoader outlasts the failure of one element.
+type StaleLoader interface {
+	//cache:cacheable name=loadedStale each=ids positional ttl=20ms stale=10m staleif=errors.Is(err, errDown)
+	Each(ctx context.Context, ids []int64) ([]*User, []error)
+}
+
+// RefreshedLoader loads apart from its callers.
+type RefreshedLoader interface {
+	//cache:cacheable name=loadedAhead each=ids positional ttl=10m refresh=20ms timeout=30s
+	Each(ctx context.Context, ids []int64) ([]*User, []error)
+}
+
+// ScheduledLoader reloads with no caller.
+type ScheduledLoader interface {
+	//cache:cacheable name=loadedOnSchedule each=ids positional ttl=10m refresh=20ms idle=10m background
+	Each(ctx context.Context, ids []int64) ([]*User, []error)
+}
+
+// Forgetful lacks its evicts.
+type Forgetful interface {
+	//cache:cacheable name=forgottenRow only=find.ID
+	//cache:cacheable name=forgottenPair only=find.Org, find.Name notfound=ErrNone
+	Get(ctx context.Context, find *Find) (*User, error)
+	//cache:cacheable name=forgottenList over=result.Items tag=forgotten(it.ID)
+	Page(ctx context.Context, org int64) (Page, error)
+	//cache:cacheable name=forgottenInOrder each=ids positional
+	Each(ctx context.Context, ids []int64) ([]*User, []error)
+	Save(ctx context.Context, u User) (*User, error)
 }
 
 // Statuses builds its notfound error.

@@ -2,6 +2,7 @@ package filters
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,14 +18,17 @@ import (
 type database struct {
 	harness.Source
 
-	mu    sync.Mutex
-	rows  map[int64]User
-	asked string // what the last load of a batch was asked for
+	mu   sync.Mutex
+	rows map[int64]User
+	// failing has the errors of single rows, and distort changes the answer of Each.
+	failing map[int64]error
+	distort func([]*User, []error) ([]*User, []error)
+	asked   string // what the last load of a batch was asked for
 }
 
 // newDatabase has the rows a and b in org 10, and c in org 20.
 func newDatabase() *database {
-	return &database{rows: map[int64]User{1: {1, 10, "a"}, 2: {2, 10, "b"}, 3: {3, 20, "c"}}}
+	return &database{failing: map[int64]error{}, rows: map[int64]User{1: {1, 10, "a"}, 2: {2, 10, "b"}, 3: {3, 20, "c"}}}
 }
 
 func (db *database) set(u User) {
@@ -113,6 +117,42 @@ func (db *database) Index(ctx context.Context, org int64) (map[string]User, erro
 		index[u.Name] = *u
 	}
 	return index, err
+}
+
+func (db *database) fail(id int64, err error) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	db.failing[id] = err
+}
+
+func (db *database) Each(ctx context.Context, ids []int64) ([]*User, []error) {
+	db.note(ids)
+	found, errs := make([]*User, len(ids)), make([]error, len(ids))
+	if err := db.Load(ctx, func() {
+		db.mu.Lock()
+		defer db.mu.Unlock()
+		for i, id := range ids {
+			u, ok := db.rows[id]
+			if errs[i] = db.failing[id]; ok && errs[i] == nil {
+				found[i] = &u
+			}
+		}
+	}, ids...); err != nil {
+		return nil, []error{err}
+	}
+	if db.distort != nil {
+		return db.distort(found, errs)
+	}
+	return found, errs
+}
+
+func (db *database) EachOf(ctx context.Context, find *Find) ([]*User, []error) {
+	return db.Each(ctx, find.IDs)
+}
+
+func (db *database) InOrder(ctx context.Context, ids []int64) ([]*User, error) {
+	found, errs := db.Each(ctx, ids)
+	return found, errors.Join(errs...)
 }
 
 func (db *database) Describe(_ context.Context, req *structpb.Value) (string, error) {

@@ -36,6 +36,10 @@ type Result struct {
 	Content entry.Content
 	// Failed says that the value cannot be stored, for a reason that has been reported.
 	Failed bool
+	// Err says that the source failed for this key, and perhaps not for the others of its batch. The
+	// call keeps that error for its caller, and the entry is left as it is.
+	Err error
+
 	Unless bool
 	TTL    time.Duration // from the ttl expression, or policy.Forever
 	Late   []string      // the fences that the value gives

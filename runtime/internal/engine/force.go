@@ -35,7 +35,7 @@ func (r *read) replace(keys []key.Entry, _ []answer) result {
 	}
 	claims := r.claim(keys, backend.Replace)
 	got, values := r.load(claims)
-	r.noteFailures(claims, got.err)
+	r.noteFailures(claims, &got)
 
 	sent := r.commit(values)
 	if values != nil && r.Shared {

@@ -70,7 +70,7 @@ func (r *read) fill(keys []key.Entry, seen []answer) result {
 	}
 	got, values := r.load(claims)
 	got.answers = answers
-	r.noteFailures(claims, got.err)
+	r.noteFailures(claims, &got)
 
 	sent := r.commit(values)
 	r.keepCopies(claims.before, sent)

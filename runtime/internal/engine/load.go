@@ -84,7 +84,7 @@ func (r *read) load(c claims) (result, []backend.Loaded) {
 		}
 		values[i].Key, values[i].Ticket = c.keys[i], c.found[i].Ticket
 	}
-	return got, values
+	return got, got.withoutFailed(values)
 }
 
 // loadOnly calls the source, and stores nothing.
@@ -115,6 +115,15 @@ func (r *read) callSource(keys []key.Entry, m mode.Mode) (got result, results []
 	}()
 	if results, got.err = r.call.Load(mode.With(r.ctx, m), keys); len(results) > 0 {
 		got.content = results[0].Content
+	}
+	for i := range results {
+		if err := results[i].Err; err != nil {
+			if got.failed == nil {
+				got.failed = map[string]error{}
+				r.report.Error(r.ctx, report.LoadError, err)
+			}
+			got.failed[keys[i].Name] = err
+		}
 	}
 	r.cache.noteLoad()
 	return got, results

@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
+	"github.com/cachegen/cachegen/runtime/internal/backend"
 	"github.com/cachegen/cachegen/runtime/internal/entry"
 	"github.com/cachegen/cachegen/runtime/internal/key"
 	"github.com/cachegen/cachegen/runtime/internal/mode"
@@ -52,6 +55,8 @@ type result struct {
 	// answers says where each key's value was found. It is nil if none was.
 	answers []answer
 	err     error
+	// failed has, by key, the errors of a load that failed only for some.
+	failed map[string]error
 
 	// began is when the source was called, or 0. content is what it gave for the first key, which
 	// was still current after confirmed, unless that is 0.
@@ -60,6 +65,14 @@ type result struct {
 }
 
 func (got *result) answered() bool { return got.answers != nil }
+
+// errFor returns the error of the load, for one of its keys.
+func (got *result) errFor(k *key.Entry) error { return cmp.Or(got.err, got.failed[k.Name]) }
+
+// withoutFailed drops the values of the keys for which the source failed.
+func (got *result) withoutFailed(values []backend.Loaded) []backend.Loaded {
+	return slices.DeleteFunc(values, func(v backend.Loaded) bool { return got.failed[v.Key.Name] != nil })
+}
 
 // finish reports one hit or miss for each key, and starts the reload of the hits that are due.
 func (r *read) finish(keys []key.Entry, answers []answer) {

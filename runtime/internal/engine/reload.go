@@ -99,6 +99,9 @@ func (r *read) reloadUnderLease(saved Copy, entries []backend.Scheduled) {
 			endLease(0)
 		case got.err != nil:
 			r.report.Error(r.ctx, report.RefreshError, got.err)
+			if got.failed != nil {
+				entries = slices.DeleteFunc(slices.Clone(entries), func(s backend.Scheduled) bool { return got.failed[s.Name] == nil })
+			}
 			var wait time.Duration
 			for _, s := range entries {
 				wait = max(wait, r.engine.backoff.Failed(s.Name, got.err, r.LongestBackoff()))
@@ -137,12 +140,16 @@ func (r *read) reload(keys []key.Entry, scheduled map[string]backend.Scheduled) 
 
 	sent := r.commit(values)
 	r.keepReloaded(claims.before, sent)
-	for i := range all.keys {
-		if all.found[i].Err == nil {
-			r.engine.backoff.Succeeded(all.keys[i].Name)
+	answered := all.only(func(i int) bool { return got.failed[all.keys[i].Name] == nil })
+	for i := range answered.keys {
+		if answered.found[i].Err == nil {
+			r.engine.backoff.Succeeded(answered.keys[i].Name)
 		}
 	}
-	r.scheduleReloaded(all, sent, scheduled)
+	r.scheduleReloaded(answered, sent, scheduled)
+	for i := range claims.keys {
+		got.err = got.errFor(&claims.keys[i]) // the first
+	}
 	return got
 }
 

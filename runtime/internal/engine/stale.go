@@ -51,12 +51,29 @@ func (r *read) stale(keys []key.Entry, seen []answer, cause error) result {
 
 // staleIfSourceFailed replaces a failed load with stale values, where the directive allows that.
 func (r *read) staleIfSourceFailed(keys []key.Entry, seen []answer, got result) result {
+	if r.Stale > 0 && got.failed != nil {
+		r.staleForFailed(keys, seen, &got)
+	}
 	if r.Stale > 0 && got.began != 0 && sourceFailed(got.err) && r.call.StaleIf(got.err) {
 		if stale := r.stale(keys, seen, got.err); stale.answered() {
 			return stale
 		}
 	}
 	return got
+}
+
+// staleForFailed gives the call stale values for those keys of a batch for which the source failed.
+func (r *read) staleForFailed(keys []key.Entry, seen []answer, got *result) {
+	var failed []key.Entry
+	var was []answer
+	for i := range keys {
+		if err := got.failed[keys[i].Name]; err != nil && seen[i].age == entry.Stale && r.call.StaleIf(err) {
+			failed, was = append(failed, keys[i]), append(was, seen[i])
+		}
+	}
+	if failed != nil {
+		r.stale(failed, was, got.failed[failed[0].Name])
+	}
 }
 
 // staleWhileBackingOff answers with no load if every key is stale, and its source has just failed.
@@ -77,13 +94,13 @@ func (r *read) staleWhileBackingOff(keys []key.Entry, seen []answer) result {
 }
 
 // noteFailures tells the back-off how a load went.
-func (r *read) noteFailures(c claims, err error) {
+func (r *read) noteFailures(c claims, got *result) {
 	// A caller's own deadline says nothing about the source. A timeout does.
 	if r.Stale == 0 || r.ctx.Err() != nil && !r.detached {
 		return
 	}
 	for i := range c.keys {
-		if !sourceFailed(err) {
+		if err := got.errFor(&c.keys[i]); !sourceFailed(err) {
 			r.engine.backoff.Succeeded(c.keys[i].Name)
 		} else if c.found[i].Age == entry.Stale {
 			r.engine.backoff.Failed(c.keys[i].Name, err, r.LongestBackoff())

@@ -57,7 +57,7 @@ func (r *read) verifies(sampled bool, seen []answer) bool {
 // compares the others.
 func (r *read) verify(keys []key.Entry, seen []answer) error {
 	got := r.passAndCompare(keys, seen)
-	if got.err == nil || r.shadow() {
+	if got.err == nil && got.failed == nil || r.shadow() {
 		return got.err
 	}
 
@@ -117,7 +117,7 @@ func (r *read) loadAndCompare(keys []key.Entry, seen []answer) result {
 			values = append(values, value)
 		}
 	}
-	sent := r.commit(values)
+	sent := r.commit(got.withoutFailed(values))
 	r.keepCopies(claims.before, sent)
 	r.scheduleStored(sent)
 	r.compare(keys, seen, results)

@@ -200,8 +200,8 @@ var (
 	})
 	TooLarge = declare(Description{
 		Name:    "too_large",
-		Doc:     "is due to Options.MaxValueBytes or, with no Redis, to Options.LocalBytes.",
-		Meaning: "Not stored: over `MaxValueBytes` or, with no Redis, too big for the local tier.",
+		Doc:     "is due to Options.MaxValueBytes or, with no Redis, to Options.LocalBytes; or to over 1,000 tags.",
+		Meaning: "Not stored: over `MaxValueBytes` or, with no Redis, too big for the local tier; or it has over 1,000 tags.",
 		Level:   slog.LevelWarn,
 		Message: "not stored: the value is too large",
 		Field:   "TooLarge",
