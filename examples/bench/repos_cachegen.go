@@ -70,10 +70,13 @@ func (c *cachedTwoTierRepo) Delete(ctx context.Context, id int64) (err error) {
 	})
 }
 
-func (c *cachedTwoTierRepo) Exists(ctx context.Context, id int64) (result bool, err error) {
+func (c *cachedTwoTierRepo) Exists(ctx context.Context, id int64) (bool, error) {
 	if c.src.Watch != nil {
-		end := c.src.Watch(ctx, "twoTierRepo.Exists(id)", id)
-		defer func() { end(result) }()
+		return func() (result bool, err error) {
+			end := c.src.Watch(ctx, "twoTierRepo.Exists(id)", id)
+			defer func() { end(result) }()
+			return c.src.Next.Exists(ctx, id)
+		}()
 	}
 	return c.src.Next.Exists(ctx, id)
 }

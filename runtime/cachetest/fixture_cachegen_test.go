@@ -89,16 +89,22 @@ func (c *cachedUserRepo) Visit(ctx context.Context, id int64) (int, error) {
 	return c.caches.visit.Get(ctx, c.src, id)
 }
 
-func (c *cachedUserRepo) Rename(ctx context.Context, id int64, name string) (err error) {
+func (c *cachedUserRepo) Rename(ctx context.Context, id int64, name string) error {
 	if c.src.Watch != nil {
-		defer c.src.Watch(ctx, "UserRepo.Rename(id, name)", id, name)()
+		return func() (err error) {
+			defer c.src.Watch(ctx, "UserRepo.Rename(id, name)", id, name)()
+			return c.src.Next.Rename(ctx, id, name)
+		}()
 	}
 	return c.src.Next.Rename(ctx, id, name)
 }
 
-func (c *cachedUserRepo) TurnOff(ctx context.Context, ids []int64) (err error) {
+func (c *cachedUserRepo) TurnOff(ctx context.Context, ids []int64) error {
 	if c.src.Watch != nil {
-		defer c.src.Watch(ctx, "UserRepo.TurnOff(ids)", ids)()
+		return func() (err error) {
+			defer c.src.Watch(ctx, "UserRepo.TurnOff(ids)", ids)()
+			return c.src.Next.TurnOff(ctx, ids)
+		}()
 	}
 	return c.src.Next.TurnOff(ctx, ids)
 }
@@ -368,9 +374,12 @@ func (c *cachedSettings) Set(ctx context.Context, name string, value string) (er
 	})
 }
 
-func (c *cachedSettings) Reset(ctx context.Context, name string) (err error) {
+func (c *cachedSettings) Reset(ctx context.Context, name string) error {
 	if c.src.Watch != nil {
-		defer c.src.Watch(ctx, "Settings.Reset(name)", name)()
+		return func() (err error) {
+			defer c.src.Watch(ctx, "Settings.Reset(name)", name)()
+			return c.src.Next.Reset(ctx, name)
+		}()
 	}
 	return c.src.Next.Reset(ctx, name)
 }

@@ -50,9 +50,12 @@ func (c *cachedInvoices) Turnover(ctx context.Context) (int, error) {
 	return c.caches.turnover.Get(ctx, c.src, struct{}{})
 }
 
-func (c *cachedInvoices) Export(ctx context.Context, w io.Writer) (err error) {
+func (c *cachedInvoices) Export(ctx context.Context, w io.Writer) error {
 	if c.src.Watch != nil {
-		defer c.src.Watch(ctx, "Invoices.Export(w)", w)()
+		return func() (err error) {
+			defer c.src.Watch(ctx, "Invoices.Export(w)", w)()
+			return c.src.Next.Export(ctx, w)
+		}()
 	}
 	return c.src.Next.Export(ctx, w)
 }

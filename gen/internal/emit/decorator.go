@@ -214,8 +214,11 @@ func (d *decorator) method(m *model.Method) string {
 		results = append(results, d.typ(v.Type()))
 	}
 	var begin, body string
-	if len(m.Readers) == 0 {
-		begin = c.watch(results)
+	switch {
+	case len(m.Writes) > 0 && len(m.Readers) == 0 || m.Tx != nil:
+		begin = fmt.Sprintf("if %s.Watch != nil {\n%s}\n", c.src, c.watch(results))
+	case len(m.Readers) == 0:
+		begin = c.watchApart(slices.Clone(results))
 	}
 	if m.Tx != nil {
 		begin += c.begin(receiver)
@@ -293,10 +296,20 @@ func (c *call) watch(results []string) string {
 	signature := fmt.Sprintf("%s.%s(%s)", c.Name, c.method.Name, list(params...))
 	watch := fmt.Sprintf("%s.Watch(%s)", c.src, list(c.ctx, strconv.Quote(signature), list(args...)))
 	if len(c.results) == 0 {
-		return fmt.Sprintf("if %s.Watch != nil {\ndefer %s()\n}\n", c.src, watch)
+		return fmt.Sprintf("defer %s()\n", watch)
 	}
 	end := c.locals.declare("end")
-	return fmt.Sprintf("if %s.Watch != nil {\n%s := %s\ndefer func() { %[2]s(%[4]s) }()\n}\n", c.src, end, watch, list(c.results...))
+	return fmt.Sprintf("%s := %s\ndefer func() { %[1]s(%[3]s) }()\n", end, watch, list(c.results...))
+}
+
+// watchApart makes the watched call in a function of its own. A defer in the method itself would
+// cost every call 3 ns, which shows where there is no directive.
+func (c *call) watchApart(results []string) string {
+	watch := c.watch(results)
+	if len(results) == 0 {
+		return fmt.Sprintf("if %s.Watch != nil {\nfunc() {\n%s%s\n}()\nreturn\n}\n", c.src, watch, c.next())
+	}
+	return fmt.Sprintf("if %s.Watch != nil {\nreturn func() (%s) {\n%sreturn %s\n}()\n}\n", c.src, list(results...), watch, c.next())
 }
 
 // hasConcreteError reports whether the method's error must be converted, lest a typed nil become an error.

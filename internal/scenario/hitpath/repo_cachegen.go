@@ -32,10 +32,13 @@ func (c *cachedRepo) Shared(ctx context.Context, id int64) (*User, error) {
 	return c.caches.shared.Get(ctx, c.src, id)
 }
 
-func (c *cachedRepo) Plain(ctx context.Context, id int64) (result *User, err error) {
+func (c *cachedRepo) Plain(ctx context.Context, id int64) (*User, error) {
 	if c.src.Watch != nil {
-		end := c.src.Watch(ctx, "Repo.Plain(id)", id)
-		defer func() { end(result) }()
+		return func() (result *User, err error) {
+			end := c.src.Watch(ctx, "Repo.Plain(id)", id)
+			defer func() { end(result) }()
+			return c.src.Next.Plain(ctx, id)
+		}()
 	}
 	return c.src.Next.Plain(ctx, id)
 }
