@@ -172,6 +172,12 @@ func (p *Program) Sources(pkgPath string, names ...string) ([]*File, error) {
 	if meta == nil {
 		return nil, fmt.Errorf("package %s was not loaded", pkgPath)
 	}
+	// External tests can embed an interface from their package's own test files.
+	if len(names) == 1 && strings.HasSuffix(names[0], "_test.go") && p.read[pkgPath] != nil {
+		if f, ok := p.parsed.Load(filepath.Join(p.read[pkgPath].Dir, names[0])); ok {
+			return []*File{f.(*File)}, nil
+		}
+	}
 	var files []*File
 	for _, path := range meta.GoFiles {
 		if len(names) > 0 && !slices.Contains(names, filepath.Base(path)) {

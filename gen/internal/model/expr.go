@@ -101,6 +101,9 @@ func (c *exprChecker) reportUndefined(pos token.Pos, name string) {
 	if len(params) > 0 {
 		advice = fmt.Sprintf("use a parameter (%s) or a package-level name", strings.Join(params, ", "))
 	}
+	if recv := c.decl.fn.Signature().Recv(); c.method.Wraps != nil && named(recv) {
+		advice += ", or the receiver, which here is " + recv.Name()
+	}
 	if strings.HasPrefix(c.source.Text[c.offset(pos):], name+".") {
 		advice += `, or add //cache:import "path" if it is a package`
 	}
