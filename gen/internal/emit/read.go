@@ -31,7 +31,7 @@ func (r *reader) keyIsParams() bool {
 		for i := range other.quotedParams() {
 			numbers = append(numbers, fmt.Sprint("$", i+1))
 		}
-		return other.Entries == r.Entries && strings.Join(numbers, ", ") != r.Cache.Layout
+		return other.Entries == r.Entries && strings.Join(numbers, ", ") != r.Layout
 	})
 }
 
