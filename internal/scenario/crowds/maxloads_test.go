@@ -124,3 +124,31 @@ func TestALoadThatFailsOrPanicsGivesItsRoomBack(t *testing.T) {
 		w.gets(0, ask(bg, n.Failing, 1))
 	})
 }
+
+func TestALoadWithNoContextInsideAnyLoadDoesNotWaitForRoom(t *testing.T) {
+	inProcess(t, func(w *world) {
+		n, began := w.node(maxLoads(1)), time.Now()
+		for id, get := range []getter{
+			n.Timed,
+			func(ctx context.Context, id int64) (*Row, error) { return n.Plain(cache.WithForce(ctx), id) },
+		} {
+			w.src.inside[int64(id)] = func(context.Context) (*Row, error) { return n.Bare(int64(id) + 10) }
+			w.gets(0, ask(bg, get, int64(id)))
+			harness.Equal(w, "the wait", time.Since(began), 0)
+		}
+	})
+}
+
+func TestAWaitThatRunsOutIsReportedOnce(t *testing.T) {
+	inProcess(t, func(w *world) {
+		n := w.node(maxLoads(1))
+		_, release := w.hold(bg, n.Other, 1)
+		defer release()
+		hold := w.Hold(&w.src.AfterLoad, 1)
+		call := ask(bg, n.Quick, 1) // waits for room, and then for its own load
+		time.Sleep(time.Second)
+		hold.Release()
+		w.gets(0, call)
+		harness.Equal(w, "waits that ran out", n.Count(cache.EventBusy), 1)
+	})
+}

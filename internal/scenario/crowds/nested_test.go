@@ -106,3 +106,30 @@ func TestASharedLoadDoesNotStoreAnEntryThatAnotherProcessEvicted(t *testing.T) {
 		w.gets(1, ask(bg, writer.Strict, 1))
 	})
 }
+
+func TestASharedLoadDoesNotStoreAnEntryThatItsOwnProcessIsEvicting(t *testing.T) {
+	harness.Deployments{"standalone": harness.Standalone}.Run(t, func(t *testing.T, d harness.Deployment) {
+		w := newWorld(t, d)
+		proxy := w.StartProxy()
+		n := w.node(harness.Using(proxy.Redis))
+		w.gets(0, ask(bg, n.Token, 0))
+		w.Check(n.Touch(bg, 9)) // loads the script
+		reply := proxy.HoldReply(redistest.Containing("append"))
+		release := sync.OnceFunc(reply.Release)
+		write := harness.Spawn(func() error { return n.Evict(bg, cache.Key("token", 0), cache.Key("strict", 1)) })
+		w.Await("Redis has the write", reply.Reached)
+
+		w.src.inside[1] = func(ctx context.Context) (*Row, error) {
+			defer release()
+			var waits atomic.Int64
+			return n.Token(harness.OnWait(ctx, func() {
+				if waits.Add(1) == 2 { // the first is for the log
+					release()
+				}
+			}), 0)
+		}
+		w.Check(harness.ErrorOf(n.Strict(bg, 1)))
+		w.Check(harness.Receive(w, "the write returns", write))
+		w.gets(1, ask(bg, n.Strict, 1))
+	})
+}

@@ -70,6 +70,11 @@ func (c *cachedRepo) Timed(ctx context.Context, id int64) (*Row, error) {
 	return c.caches.timed.Get(ctx, c.src, id)
 }
 
+func (c *cachedRepo) Sure(ctx context.Context, id int64) *Row {
+	result, _ := c.caches.sure.Get(ctx, c.src, id)
+	return result
+}
+
 func (c *cachedRepo) Filtered(ctx context.Context, f *Filter) (*Row, error) {
 	return c.caches.filtered.Get(ctx, c.src, f)
 }
@@ -142,6 +147,7 @@ type repoCaches struct {
 	old       *decor.Reader[Repo, int64, *Row]
 	impatient *decor.Reader[Repo, int64, *Row]
 	timed     *decor.Reader[Repo, int64, *Row]
+	sure      *decor.Reader[Repo, int64, *Row]
 	filtered  *decor.Reader[Repo, *Filter, *Row]
 	timedMany *decor.BatchReader[Repo, repoTimedManyArgs, *Row, []*Row]
 	quick     *decor.Reader[Repo, int64, *Row]
@@ -307,6 +313,18 @@ func declareRepo(p *decor.Plan) *repoCaches {
 		NotFound: func(_ context.Context, _ int64) error { return errNone },
 	}, func(ctx context.Context, src *decor.Source[Repo], id int64) (*Row, error) {
 		return src.Next.Timed(ctx, id)
+	})
+
+	// cacheable name=sure timeout=1m
+	sure := decor.Cache{
+		Name: "sure",
+		TTL:  time.Hour, Jitter: decor.Off, Timeout: time.Minute,
+	}
+	caches.sure = decor.NewReader(p, decor.Read[int64, *Row]{
+		Cache: sure, Method: "Repo.Sure", Params: []string{"id"}, NoError: true,
+		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
+	}, func(ctx context.Context, src *decor.Source[Repo], id int64) (*Row, error) {
+		return src.Next.Sure(ctx, id), nil
 	})
 
 	// cacheable name=filtered timeout=1m key=f.ID

@@ -45,6 +45,8 @@ type Repo interface {
 
 	//cache:cacheable name=timed timeout=1m
 	Timed(ctx context.Context, id int64) (*Row, error)
+	//cache:cacheable name=sure timeout=1m
+	Sure(ctx context.Context, id int64) *Row
 	//cache:cacheable name=filtered timeout=1m key=f.ID
 	Filtered(ctx context.Context, f *Filter) (*Row, error)
 	//cache:cacheable name=timedMany timeout=1m each=ids match=result.ID

@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/cachegen/cachegen/internal/redistest"
 	"github.com/cachegen/cachegen/internal/scenario/harness"
 	"github.com/cachegen/cachegen/runtime/cache"
 )
@@ -143,5 +144,70 @@ func TestCloseCancelsOnlyTheLoadsThatHaveNoCaller(t *testing.T) {
 		harness.Equal(w, "loads that failed", n.Count(cache.EventLoadError), 1)
 		release()
 		w.gets(0, awaited)
+	})
+}
+
+func TestAnAnswerThatTheTimeoutCutShortReachesNoCaller(t *testing.T) {
+	inProcess(t, func(w *world) {
+		n := w.node()
+		w.src.inside[1] = func(ctx context.Context) (*Row, error) {
+			query, cancel := context.WithCancel(ctx) // so that it may hear first
+			defer cancel()
+			<-query.Done()
+			return &Row{}, nil
+		}
+		for range 200 { // the source's return races with the timeout
+			w.Is(harness.ErrorOf(n.Timed(bg, 1)), context.DeadlineExceeded)
+		}
+	})
+}
+
+func TestAMethodWithNoErrorIsAnsweredAfterATimeout(t *testing.T) {
+	inProcess(t, func(w *world) {
+		w.src.inside[1] = func(ctx context.Context) (*Row, error) {
+			select {
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			case <-time.After(time.Hour):
+				return &Row{ID: 1}, nil
+			}
+		}
+		// All three wait for room, so the load begins after them, and each may take its outcome.
+		n := w.node(maxLoads(1))
+		_, release := w.hold(bg, n.Other, 2)
+		var calls []<-chan *Row
+		for range 3 {
+			calls = append(calls, harness.Spawn(func() *Row { return n.Sure(bg, 1) }))
+		}
+		synctest.Wait()
+		release()
+		for i, call := range calls {
+			if <-call == nil {
+				w.Errorf("caller %d got nothing", i)
+			}
+		}
+	})
+}
+
+func TestASlowLookupDoesNotUseUpTheWait(t *testing.T) {
+	const wait = 20 * time.Millisecond
+	onRedis(t, func(w *world) {
+		proxy := w.StartProxy()
+		n := w.node(harness.Using(proxy.Redis))
+		w.gets(0, ask(bg, n.Impatient, 2))
+		first, release := w.hold(bg, n.Impatient, 1)
+		defer release()
+		lookup := proxy.Hold(redistest.Containing("impatient:1"))
+		second := ask(bg, n.Impatient, 1)
+		w.Await("the lookup is held", lookup.Reached)
+		time.Sleep(wait)
+		lookup.Release()
+		released := time.Now()
+		w.fails(cache.ErrBusy, second)
+		if waited := time.Since(released); waited < wait {
+			w.Errorf("it gave up after %v", waited)
+		}
+		release()
+		w.gets(0, first)
 	})
 }

@@ -48,6 +48,11 @@ func (s *source) Timed(ctx context.Context, id int64) (*Row, error)     { return
 func (s *source) Quick(ctx context.Context, id int64) (*Row, error)     { return s.get(ctx, id) }
 func (s *source) Account(ctx context.Context, id int64) (*Row, error)   { return s.get(ctx, id) }
 
+func (s *source) Sure(ctx context.Context, id int64) *Row {
+	row, _ := s.get(ctx, id)
+	return row
+}
+
 // Filtered looks at its argument only after the hooks have run.
 func (s *source) Filtered(ctx context.Context, f *Filter) (*Row, error) {
 	if err := s.Load(ctx, func() {}); err != nil {

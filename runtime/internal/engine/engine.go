@@ -54,6 +54,8 @@ type Engine struct {
 	memory backend.Backend
 	redis  backend.Shared // nil with no Redis
 
+	unmarked unmarked
+
 	flights gate.Flights[result]
 	locks   *gate.Locks
 	backoff gate.Backoff

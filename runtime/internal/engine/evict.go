@@ -132,11 +132,14 @@ func (e *Engine) evict(ctx context.Context, named map[key.Target]bool, own ticke
 		return own, nil
 	}
 	targets := slices.Collect(maps.Keys(named))
-	if e.redis != nil {
-		// No deadline of the caller's ends this wait: other processes must see the write once it returns.
-		own.redis, err = e.redis.Invalidate(context.WithoutCancel(ctx), targets, own.redis)
-	}
-	own.memory, _ = e.memory.Invalidate(ctx, targets, own.memory) // never fails
+	func() {
+		if e.redis != nil {
+			defer e.unmarked.add()()
+			// No deadline of the caller's ends this wait: other processes must see the write once it returns.
+			own.redis, err = e.redis.Invalidate(context.WithoutCancel(ctx), targets, own.redis)
+		}
+		own.memory, _ = e.memory.Invalidate(ctx, targets, own.memory) // never fails
+	}()
 	if e.watcher != nil {
 		e.watcher.Evicted(ctx, targets)
 	}

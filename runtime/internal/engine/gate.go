@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/cachegen/cachegen/runtime/internal/gate"
 	"github.com/cachegen/cachegen/runtime/internal/key"
@@ -16,6 +17,14 @@ type pass struct {
 	flight *gate.Flight[result] // the one that it leads
 	lock   *mode.Lock
 	room   []gate.Limit
+}
+
+// led returns the load of the flight that the read leads, or nil.
+func (p *pass) led() *gate.Load {
+	if p.flight == nil {
+		return nil
+	}
+	return &p.flight.Load
 }
 
 // leaveGate gives up the read's pass. shared is for those who joined its flight, and its zero value
@@ -38,7 +47,7 @@ func (r *read) takeLock(keys []key.Entry, seen []answer) (got result, ended bool
 		return result{}, false
 	}
 	var again []answer
-	request := gate.Request{Key: keys[0].Name, Deadline: r.beganAt.Add(r.Wait), Report: r.report}
+	request := gate.Request{Key: keys[0].Name, Deadline: r.deadline(r.Wait), Report: r.report}
 	if seen != nil {
 		request.Unneeded = func() bool {
 			again = r.lookup(keys)
@@ -48,6 +57,7 @@ func (r *read) takeLock(keys []key.Entry, seen []answer) (got result, ended bool
 	release, err := r.engine.locks.Acquire(r.ctx, request)
 	switch {
 	case err != nil:
+		r.ranOut = r.ranOut || errors.Is(err, gate.ErrBusy) // Acquire has reported that
 		return r.endWait(keys, seen, err)
 	case release == nil:
 		return result{answers: again}, true
@@ -74,17 +84,14 @@ func (r *read) enterRoom() error {
 	if limits[0] == nil && limits[1] == nil {
 		return nil
 	}
-	var led *gate.Load
-	if r.flight != nil {
-		led = &r.flight.Load
-	}
+	led := r.led()
 	if r.mode.InLoad || r.caller().Leads(led) {
 		return nil
 	}
 	for _, limit := range limits {
-		entered, err := limit.Enter(r.ctx, r.beganAt.Add(r.WaitForRoom()), led)
+		entered, err := limit.Enter(r.ctx, r.deadline(r.WaitForRoom()), led)
 		if errors.Is(err, gate.ErrBusy) {
-			r.report.Count(r.ctx, report.Busy, 1)
+			r.reportBusy()
 		}
 		if err != nil {
 			r.leaveRoom()
@@ -102,6 +109,23 @@ func (r *read) leaveRoom() {
 		limit.Leave()
 	}
 	r.room = nil
+}
+
+// deadline returns when a wait runs out. All the waits of a read count from its first, and not from
+// before its lookup: a slow Redis must not use them up.
+func (r *read) deadline(wait time.Duration) time.Time {
+	if r.waitsFrom.IsZero() {
+		r.waitsFrom = time.Now()
+	}
+	return r.waitsFrom.Add(wait)
+}
+
+// reportBusy reports the first wait that runs out. Those after it have no time left.
+func (r *read) reportBusy() {
+	if !r.ranOut {
+		r.ranOut = true
+		r.report.Count(r.ctx, report.Busy, 1)
+	}
 }
 
 // endWait decides what follows a wait that ended in err. A wait that ran out is answered with a

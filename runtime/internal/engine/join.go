@@ -44,6 +44,8 @@ func (r *read) joinOrLead(keys []key.Entry, seen []answer) (got result, ended bo
 		switch theirs := &flight.Outcome; {
 		case theirs.began != 0 && theirs.err == nil && theirs.content.Kind == 0:
 			return result{}, false // the value cannot be copied, so each caller loads its own
+		case r.mayTake(theirs) && theirs.err != nil && r.cache.reader.NoError:
+			return r.loadOnly(keys), true // it timed out, and the method cannot say so
 		case r.mayTake(theirs):
 			if theirs.err == nil {
 				if _, ok := r.call.Accept(&keys[0], theirs.content); !ok {
@@ -81,7 +83,7 @@ func (r *read) caller() gate.Caller {
 
 // waitFor waits until done is closed, for as long as the wait option and the context allow.
 func (r *read) waitFor(done <-chan struct{}) error {
-	timer := time.NewTimer(time.Until(r.beganAt.Add(r.Wait)))
+	timer := time.NewTimer(time.Until(r.deadline(r.Wait)))
 	defer timer.Stop()
 	select {
 	case <-done:
@@ -89,7 +91,7 @@ func (r *read) waitFor(done <-chan struct{}) error {
 	case <-r.ctx.Done():
 		return r.ctx.Err()
 	case <-timer.C:
-		r.report.Count(r.ctx, report.Busy, 1)
+		r.reportBusy()
 		return gate.ErrBusy
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cachegen/cachegen/runtime/internal/backend"
 	"github.com/cachegen/cachegen/runtime/internal/entry"
+	"github.com/cachegen/cachegen/runtime/internal/gate"
 	"github.com/cachegen/cachegen/runtime/internal/key"
 	"github.com/cachegen/cachegen/runtime/internal/local"
 	"github.com/cachegen/cachegen/runtime/internal/mode"
@@ -104,6 +105,9 @@ func (r *read) sourceMode() mode.Mode {
 
 func (r *read) callSource(keys []key.Entry, m mode.Mode) (got result, results []Result) {
 	defer m.Hold(r.lock, key.Names(keys)...).End()
+	if r.engine.hasNoContext.Load() && (r.flight == nil || r.Timeout > 0) { // or joinOrLead has said so
+		defer gate.LoadingHere(r.led())()
+	}
 	got.began = r.engine.tick()
 	began := r.engine.tier.Now()
 	defer func() {

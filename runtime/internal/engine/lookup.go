@@ -134,14 +134,24 @@ func missing(keys []key.Entry, answers []answer) (rest []key.Entry) {
 //	reader: claims outer, and its source gets the old inner, as the log has not been followed yet
 //	reader: stores outer in Redis, where it stays for a whole ttl
 //
+// The follower skips this process's own writes, so it also waits for those to be marked. Or else:
+//
+//	writer, in this process: evicts inner and outer in Redis, and waits for the reply
+//	reader: claims outer, gets the old inner, and stores outer
+//	writer: marks inner, and returns
+//
 // Once is enough: a write that comes later voids the claim of outer.
 func (r *read) catchUp() bool {
 	e, caughtUp := r.engine, &r.mode.Shared.CaughtUp
 	if e.redis == nil || caughtUp.Load() == any(e) {
 		return true
 	}
+	awaitOwnWrites := e.unmarked.soFar()
 	if err := e.redis.CatchUp(r.ctx); err != nil {
 		r.reportRedis(err)
+		return false
+	}
+	if awaitOwnWrites(r.ctx) != nil {
 		return false
 	}
 	caughtUp.Store(e)

@@ -24,8 +24,10 @@ type read struct {
 	mode *mode.Mode
 	call Call
 
-	began   tick
-	beganAt time.Time
+	began tick
+	// waitsFrom is when it first came to a wait, and ranOut says that a wait has been reported as busy.
+	waitsFrom time.Time
+	ranOut    bool
 	// lookedAt is from before its lookup.
 	lookedAt moment
 	// distrustsMarks says that the process may not have heard yet of a write that the read must see.
@@ -46,7 +48,7 @@ func (c *Cache) newRead(ctx context.Context, call Call) *read {
 	}
 	r.distrustsMarks = r.mode.Shared != nil && (r.Shared || !r.catchUp())
 	// After catching up, so that a load which this read joins was confirmed by current marks.
-	r.began, r.beganAt = c.engine.tick(), time.Now()
+	r.began = c.engine.tick()
 	return r
 }
 

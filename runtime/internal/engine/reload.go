@@ -72,6 +72,7 @@ func (c *Cache) startReload(ctx context.Context, saved Copy, entries []backend.S
 
 // reloadUnderLease reloads the entries that no other process is reloading, and reports how it went.
 func (r *read) reloadUnderLease(saved Copy, entries []backend.Scheduled) {
+	began := time.Now()
 	call, keys, err := saved(r.ctx)
 	if err != nil {
 		r.report.Error(r.ctx, report.Fault, err)
@@ -111,7 +112,7 @@ func (r *read) reloadUnderLease(saved Copy, entries []backend.Scheduled) {
 		default:
 			endLease(0)
 			if got.began != 0 {
-				r.report.Report(r.ctx, report.Event{Kind: report.Refresh, Count: 1, Duration: time.Since(r.beganAt)})
+				r.report.Report(r.ctx, report.Event{Kind: report.Refresh, Count: 1, Duration: time.Since(began)})
 			}
 		}
 	}()

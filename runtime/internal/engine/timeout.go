@@ -60,8 +60,7 @@ func (r *read) detach(fill filler, keys []key.Entry, seen []answer) *detachedLoa
 	end := func(got result, call Call, panicked *report.Panic) {
 		once.Do(func() {
 			load.got, load.call, load.panicked = got, call, panicked
-			// An answer after the timeout may have been cut short, and Close is no failure of the source.
-			if ctx.Err() != nil && got.err == nil || errors.Is(ctx.Err(), context.Canceled) {
+			if errors.Is(ctx.Err(), context.Canceled) { // Close is no failure of the source
 				got = result{}
 			}
 			if flight != nil {
@@ -72,7 +71,8 @@ func (r *read) detach(fill filler, keys []key.Entry, seen []answer) *detachedLoa
 	}
 	// A source that ignores its context holds up nobody past the timeout.
 	began := r.engine.tick()
-	stop := context.AfterFunc(ctx, func() { end(result{began: began, err: ctx.Err()}, nil, nil) })
+	giveUp := func() { end(result{began: began, err: ctx.Err()}, nil, nil) }
+	stop := context.AfterFunc(ctx, giveUp)
 
 	go func() {
 		var got result
@@ -85,7 +85,11 @@ func (r *read) detach(fill filler, keys []key.Entry, seen []answer) *detachedLoa
 			}
 			apart.flight = nil // end finishes it
 			apart.leaveGate(result{})
-			end(got, returned, panicked)
+			if ctx.Err() != nil {
+				giveUp() // the answer may have been cut short
+			} else {
+				end(got, returned, panicked)
+			}
 			stop()
 			load.cancel()
 		}()

@@ -36,7 +36,7 @@ func (t *Flights[T]) Join(key string, fingerprint uint64, caller Caller) (f *Fli
 	f = &Flight[T]{Load: Load{leader: caller}, Done: make(chan struct{}), key: flightKey{key, fingerprint}}
 	actual, joined := t.flights.LoadOrStore(f.key, f)
 	if !joined {
-		f.begin()
+		f.begin(caller.Goroutine)
 	}
 	return actual.(*Flight[T]), !joined
 }
@@ -46,6 +46,6 @@ func (t *Flights[T]) Join(key string, fingerprint uint64, caller Caller) (f *Fli
 func (t *Flights[T]) Finish(f *Flight[T], outcome T) {
 	f.Outcome = outcome
 	t.flights.Delete(f.key)
-	f.end()
+	f.end(f.leader.Goroutine)
 	close(f.Done)
 }

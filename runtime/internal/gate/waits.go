@@ -32,16 +32,27 @@ var graph = struct {
 	ledBy map[string][]*Load // by goroutine
 }{ledBy: map[string][]*Load{}}
 
-func (l *Load) begin() {
-	if goroutine := l.leader.Goroutine; goroutine != "" {
+// LoadingHere notes that the calling goroutine is inside l, until end is called. l is nil for a load
+// that nobody can wait for.
+func LoadingHere(l *Load) (end func()) {
+	if l == nil {
+		l = new(Load)
+	}
+	goroutine := Goroutine()
+	l.begin(goroutine)
+	return func() { l.end(goroutine) }
+}
+
+func (l *Load) begin(goroutine string) {
+	if goroutine != "" {
 		graph.mu.Lock()
 		defer graph.mu.Unlock()
 		graph.ledBy[goroutine] = append(graph.ledBy[goroutine], l)
 	}
 }
 
-func (l *Load) end() {
-	if goroutine := l.leader.Goroutine; goroutine != "" {
+func (l *Load) end(goroutine string) {
+	if goroutine != "" {
 		graph.mu.Lock()
 		defer graph.mu.Unlock()
 		graph.ledBy[goroutine] = slices.DeleteFunc(graph.ledBy[goroutine], func(led *Load) bool { return led == l })
