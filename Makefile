@@ -24,7 +24,7 @@ TEST := -vet=off -timeout=30m $(TESTFLAGS)
 # The packages of the root module whose tests start a server.
 REDIS_TESTS = $$(go list -test -f '{{.ForTest}} {{.Imports}}' ./... | awk '/^[^ ].*\/internal\/redistest[] ]/ {print $$1}' | sort -u)
 
-.PHONY: demo quick test lint newest servers valkey newest-redis fleet soak mutation fuzz cross bench shop tidy redis
+.PHONY: demo quick test lint newest servers valkey newest-redis fleet soak mutation fuzz cross bench shop tidy redis postgres
 
 demo:
 	cd examples/quickstart && go generate && go run .
@@ -32,8 +32,8 @@ demo:
 quick: redis
 	go test -short $(TESTFLAGS) $(or $(PACKAGES),./...)
 
-test: redis
-	$(RACE) scripts/each-module.sh go test $(TEST) ./...
+test: redis postgres
+	CACHEGEN_REQUIRE_POSTGRES=1 $(RACE) scripts/each-module.sh go test $(TEST) ./...
 
 lint: $(LINTER)
 	$(RACE) scripts/each-module.sh go build -o /dev/null ./...
@@ -85,8 +85,8 @@ shop: redis
 tidy:
 	scripts/each-module.sh go mod tidy
 
-redis:
-	@scripts/ensure-redis.sh
+redis postgres:
+	@scripts/ensure-server.sh $@
 
 # conda-forge's build takes seconds to install, and building one takes minutes.
 $(LINTER):

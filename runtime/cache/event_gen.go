@@ -69,7 +69,8 @@ const (
 // These are trouble that did not fail a call.
 const (
 	// EventFault is an expression, Observer or Logger that panicked, a key that could not be made, a zero
-	// scope, or a batch whose answer did not match its question.
+	// scope, a batch whose answer did not match its question, an eviction that fits no reader, a
+	// transaction that was never ended, or an override that cannot hold.
 	EventFault EventKind = "fault"
 	// EventBadEntry is a stored entry that could not be decoded, and was taken as a miss.
 	EventBadEntry EventKind = "bad_entry"

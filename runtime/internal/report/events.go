@@ -250,8 +250,8 @@ var (
 	Fault = declare(Description{
 		Heading:  "These are trouble that did not fail a call.",
 		Name:     "fault",
-		Doc:      "is an expression, Observer or Logger that panicked, a key that could not be made, a zero scope, or a batch whose answer did not match its question.",
-		Meaning:  "An expression, the observer or the logger panicked, a key could not be made, a scope was zero, or a batch's answer did not match.",
+		Doc:      "is an expression, Observer or Logger that panicked, a key that could not be made, a zero scope, a batch whose answer did not match its question, an eviction that fits no reader, a transaction that was never ended, or an override that cannot hold.",
+		Meaning:  "An expression, the observer or the logger panicked, a key could not be made, a scope was zero, a batch's answer did not match, an eviction fitted no reader, a `WithTx` was never ended, or an override named no cache or could not hold.",
 		Level:    slog.LevelWarn,
 		Message:  "a directive could not be applied as written",
 		Field:    "Faults",
