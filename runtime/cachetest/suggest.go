@@ -35,6 +35,7 @@ func suggest(c *call, reader *engine.Cache, found engine.Comparison, late []stri
 		return fmt.Sprintf("//cache:evict name=%s all", declared.Policy.Name)
 	}
 	parts, _, _ := strings.Cut(layouts[0], " scope=")
+	parts, _, _ = strings.Cut(parts, " only=")
 	if each, exprs, ok := c.spell(declared, rowName(declared.Value), strings.TrimSpace(parts), found.Key.Name, reader.Head+found.Key.Scope); ok {
 		return fmt.Sprintf("//cache:evict name=%s %skey=%s", declared.Policy.Name, each, exprs)
 	}

@@ -40,6 +40,11 @@ func (c *cachedRepo) Private(ctx context.Context, id int) (*Row, error) {
 	return c.caches.private.Get(ctx, c.src, id)
 }
 
+func (c *cachedRepo) Placed(ctx context.Context, ids []int) ([]*Row, []error) {
+	result, err := c.caches.placed.Get(ctx, c.src, repoPlacedArgs{ids: ids})
+	return result, decor.SplitErrors(err, len(result))
+}
+
 func (c *cachedRepo) Behind(ctx context.Context, id int) (*Row, error) {
 	return c.caches.behind.Get(ctx, c.src, id)
 }
@@ -70,11 +75,17 @@ type repoCaches struct {
 	getMany *decor.BatchReader[Repo, repoGetManyArgs, *Row, []*Row]
 	direct  *decor.Reader[Repo, int, *Row]
 	private *decor.Reader[Repo, int, *Row]
+	placed  *decor.BatchReader[Repo, repoPlacedArgs, *Row, []*Row]
 	behind  *decor.Reader[Repo, int, *Row]
 	touch   *decor.Reader[Repo, int, *Row]
 }
 
 type repoGetManyArgs = struct {
+	ids []int
+	it  int
+}
+
+type repoPlacedArgs = struct {
 	ids []int
 	it  int
 }
@@ -133,6 +144,18 @@ func declareRepo(p *decor.Plan) *repoCaches {
 		Key: func(_ context.Context, k *decor.Key, id int) { decor.Part(k, id) },
 	}, func(ctx context.Context, src *decor.Source[Repo], id int) (*Row, error) {
 		return src.Next.Private(ctx, id)
+	})
+
+	// cacheable name=placed each=ids positional
+	placed := decor.Cache{Name: "placed", TTL: time.Hour}
+	caches.placed = decor.NewPositionalReader(p, decor.Read[repoPlacedArgs, *Row]{
+		Cache: placed, Method: "Repo.Placed", Params: []string{"ids"}, ElementErrors: true,
+		Key: func(_ context.Context, k *decor.Key, args repoPlacedArgs) { decor.Part(k, args.it) },
+	}, func(args *repoPlacedArgs) (*[]int, *int) {
+		return &args.ids, &args.it
+	}, func(ctx context.Context, src *decor.Source[Repo], args repoPlacedArgs) ([]*Row, error) {
+		result, errs := src.Next.Placed(ctx, args.ids)
+		return result, decor.JoinErrors(errs)
 	})
 
 	// cacheable name=behind eventual

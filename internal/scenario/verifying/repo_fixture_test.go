@@ -25,6 +25,8 @@ type Repo interface {
 	Direct(ctx context.Context, id int) (*Row, error)
 	//cache:cacheable name=private remote=off immutable
 	Private(ctx context.Context, id int) (*Row, error)
+	//cache:cacheable name=placed each=ids positional
+	Placed(ctx context.Context, ids []int) ([]*Row, []error)
 	//cache:cacheable name=behind eventual
 	Behind(ctx context.Context, id int) (*Row, error)
 
@@ -80,6 +82,14 @@ func (s *source) Direct(ctx context.Context, id int) (*Row, error)  { return s.G
 func (s *source) Private(ctx context.Context, id int) (*Row, error) { return s.Get(ctx, id) }
 func (s *source) Behind(ctx context.Context, id int) (*Row, error)  { return s.Get(ctx, id) }
 func (s *source) Touch(ctx context.Context, id int) (*Row, error)   { return s.Get(ctx, id) }
+
+func (s *source) Placed(ctx context.Context, ids []int) (rows []*Row, errs []error) {
+	for _, id := range ids {
+		row, err := s.Get(ctx, id)
+		rows, errs = append(rows, row), append(errs, err)
+	}
+	return rows, errs
+}
 
 func (s *source) Rename(_ context.Context, _ int, name string) error {
 	if s.set(name, false); s.committed != nil {

@@ -93,7 +93,11 @@ func TestAFailedSource(t *testing.T) {
 		for _, p := range []process{below, shadow} {
 			h.Must(p.GetMany(ctx, []int{1, 2}))
 			h.Must(p.Direct(ctx, 1))
+			p.Placed(ctx, []int{1})
 			p.db.set("", true)
+		}
+		if rows, errs := below.Placed(ctx, []int{1, 2}); rows[0] == nil || errs[0] != nil || errs[1] == nil {
+			w.Errorf("a hit and a miss by position gave %v, %v", rows, errs)
 		}
 		h.Equal(w, "one row", h.Must(below.Get(ctx, 1)).Name, "old secret")
 		h.Equal(w, "under timeout", h.Must(below.Direct(ctx, 1)).Name, "old secret")

@@ -111,6 +111,9 @@ func (r *read) loadAndCompare(keys []key.Entry, seen []answer) result {
 
 	var values []backend.Loaded
 	for i := range keys {
+		if results[i].Err != nil && seen[i].hit() && !r.shadow() {
+			r.call.Accept(&keys[i], seen[i].content) // the source failed for this element alone
+		}
 		if n := len(values); n < len(claims.keys) && claims.keys[n].Name == keys[i].Name {
 			value := r.toStore(r.ctx, r.report, &results[i])
 			value.Key, value.Ticket = keys[i], claims.found[n].Ticket
@@ -146,7 +149,7 @@ func (r *read) compare(keys []key.Entry, seen []answer, results []Result) {
 	verified := 0
 	for i := range keys {
 		if results[i].Content.Kind == 0 {
-			continue // the source's value could not be encoded, which has been reported
+			continue // the source failed for it, or its value could not be encoded
 		}
 		found := Comparison{Key: keys[i], Hit: seen[i].hit(), Cached: seen[i].content, Source: results[i].Content, Late: results[i].Late}
 		if found.Hit {
