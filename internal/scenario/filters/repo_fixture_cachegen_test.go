@@ -1119,10 +1119,13 @@ func (c *cachedForgetful) Each(ctx context.Context, ids []int64) ([]*User, []err
 	return result, decor.SplitErrors(err, len(result))
 }
 
-func (c *cachedForgetful) Save(ctx context.Context, u User) (result *User, err error) {
+func (c *cachedForgetful) Save(ctx context.Context, u User) (*User, error) {
 	if c.src.Watch != nil {
-		end := c.src.Watch(ctx, "Forgetful.Save(u)", u)
-		defer func() { end(result) }()
+		return func() (result *User, err error) {
+			end := c.src.Watch(ctx, "Forgetful.Save(u)", u)
+			defer func() { end(result) }()
+			return c.src.Next.Save(ctx, u)
+		}()
 	}
 	return c.src.Next.Save(ctx, u)
 }
