@@ -26,7 +26,7 @@ type Accounts interface {
 	//cache:cacheable shares=Get each=ids match=result.ID
 	GetMany(ctx context.Context, ids []int64) ([]*User, error)
 
-	//cache:cacheable name=members tag=org(orgID) condition=page == 0
+	//cache:cacheable name=members tag=org(orgID) tag=account(it) condition=page == 0
 	MemberIDs(ctx context.Context, orgID int64, page int) ([]int64, error)
 
 	//cache:evict tag=org(orgID)

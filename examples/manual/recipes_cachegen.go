@@ -141,8 +141,8 @@ func declareAccounts(p *decor.Plan) *accountsCaches {
 		return src.Next.GetMany(ctx, args.ids)
 	})
 
-	// cacheable name=members tag=org(orgID) condition=page == 0
-	members := decor.Cache{Name: "members", Layout: "$1, $2 tag=org($1)", TTL: 10 * time.Minute}
+	// cacheable name=members tag=org(orgID) tag=account(it) condition=page == 0
+	members := decor.Cache{Name: "members", Layout: "$1, $2 tag=org($1) tag=account(it) over=result", TTL: 10 * time.Minute}
 	caches.memberIDs = decor.NewReader(p, decor.Read[accountsMemberIDsArgs, []int64]{
 		Cache: members, Method: "Accounts.MemberIDs", Params: []string{"orgID", "page"},
 		Key: func(_ context.Context, k *decor.Key, args accountsMemberIDsArgs) {
@@ -154,7 +154,13 @@ func declareAccounts(p *decor.Plan) *accountsCaches {
 			decor.Part(k, args.orgID)
 		},
 		Condition: func(_ context.Context, args accountsMemberIDsArgs) bool { return args.page == 0 },
-		NotFound:  func(_ context.Context, _ accountsMemberIDsArgs) error { return sql.ErrNoRows },
+		ResultTags: func(_ context.Context, k *decor.Key, _ accountsMemberIDsArgs, result []int64) {
+			for _, it := range result {
+				decor.Tag(k, "account")
+				decor.Part(k, it)
+			}
+		},
+		NotFound: func(_ context.Context, _ accountsMemberIDsArgs) error { return sql.ErrNoRows },
 	}, func(ctx context.Context, src *decor.Source[Accounts], args accountsMemberIDsArgs) ([]int64, error) {
 		return src.Next.MemberIDs(ctx, args.orgID, args.page)
 	})
