@@ -47,6 +47,18 @@ func (db *DB) Select(ctx context.Context, find *FindUser) ([]*User, error) {
 	return users, ctx.Err()
 }
 
+// First returns the first user that matches, or ErrNotFound.
+func (db *DB) First(ctx context.Context, find *FindUser) (*User, error) {
+	users, err := db.Select(ctx, find)
+	if err != nil {
+		return nil, err
+	}
+	if len(users) == 0 {
+		return nil, ErrNotFound
+	}
+	return users[0], nil
+}
+
 // Save adds or replaces a row.
 func (db *DB) Save(ctx context.Context, u User) error {
 	return db.Transact(ctx, func(tx *DB) error {

@@ -19,7 +19,7 @@ var ErrNotFound = errors.New("no such user")
 //cache:config name=usersByID ttl=10m notfound=ErrNotFound strict
 type Store struct {
 	db     *DB
-	caches storeCaches // a generated type
+	caches storeCaches // a generated type, set with newStoreCaches(s, m)
 }
 
 // New returns a store of db that caches in m.
@@ -34,14 +34,7 @@ func New(db *DB, m *cache.Manager) (s *Store, err error) {
 //cache:cacheable only=find.ID tag=user(find.ID)
 //cache:cacheable only=find.Name name=usersByName tag=user(result.ID)
 func (s *Store) getUser(ctx context.Context, find *FindUser) (*User, error) {
-	users, err := s.db.Select(ctx, find)
-	if err != nil {
-		return nil, err
-	}
-	if len(users) == 0 {
-		return nil, ErrNotFound
-	}
-	return users[0], nil
+	return s.db.First(ctx, find)
 }
 
 // listUsers returns all that match. A team's list is cached until one of its rows changes, or a row joins.
