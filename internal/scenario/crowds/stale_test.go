@@ -2,6 +2,7 @@ package crowds
 
 import (
 	"context"
+	"io/fs"
 	"testing"
 	"time"
 
@@ -71,5 +72,22 @@ func TestACallerWithNoStaleValueWaitsOnForItsOwnLoad(t *testing.T) {
 		release()
 		w.gets(2, first)
 		w.loads(2)
+	})
+}
+
+func TestStaleIfDoesNotJudgeTheFirstCallersOwnDeadline(t *testing.T) {
+	inProcess(t, func(w *world) {
+		n := w.node()
+		w.gets(0, ask(bg, n.Impatient, 1))
+		time.Sleep(2 * time.Minute)
+		w.src.version.Add(1)
+		hangThen := func(err error) <-chan answer {
+			ctx, cancel := context.WithTimeout(bg, time.Second)
+			w.Cleanup(cancel)
+			w.src.AfterLoad.Once(func(ctx context.Context) error { <-ctx.Done(); return err })
+			return ask(ctx, n.Impatient, 1)
+		}
+		w.gets(0, hangThen(context.DeadlineExceeded))
+		w.fails(fs.ErrPermission, hangThen(fs.ErrPermission)) // a late answer is still judged
 	})
 }

@@ -118,28 +118,13 @@ type tickets struct{ redis, memory backend.Ticket }
 
 // evict removes the targets from every tier as one write, which does not void the tickets that it
 // returns for own. An error says that Redis does not have the write yet.
-//
-// Redis comes first: it has deleted the targets, or has queued them and so answers for none. In the
-// other order:
-//
-//	writer: voids the local copy
-//	reader: begins, and copies the old value from Redis
-//	writer: deletes it in Redis
-//
-// and the reader's copy looks newer than the write.
 func (e *Engine) evict(ctx context.Context, named map[key.Target]bool, own tickets) (_ tickets, err error) {
 	if len(named) == 0 {
 		return own, nil
 	}
 	targets := slices.Collect(maps.Keys(named))
-	func() {
-		if e.redis != nil {
-			defer e.unmarked.add()()
-			// No deadline of the caller's ends this wait: other processes must see the write once it returns.
-			own.redis, err = e.redis.Invalidate(context.WithoutCancel(ctx), targets, own.redis)
-		}
-		own.memory, _ = e.memory.Invalidate(ctx, targets, own.memory) // never fails
-	}()
+	// No deadline of the caller's ends this wait: other processes must see the write once it returns.
+	own, err = e.invalidate(context.WithoutCancel(ctx), targets, own)
 	if e.watcher != nil {
 		e.watcher.Evicted(ctx, targets)
 	}
@@ -149,5 +134,24 @@ func (e *Engine) evict(ctx context.Context, named map[key.Target]bool, own ticke
 			e.reporter.Manager.Count(ctx, report.Queued, len(targets))
 		}
 	}
+	return own, err
+}
+
+// invalidate is the step of evict in each backend.
+//
+// Redis comes first: it has deleted the targets, or has queued them and so answers for none. In the
+// other order:
+//
+//	writer: voids the local copy
+//	reader: begins, and copies the old value from Redis
+//	writer: deletes it in Redis
+//
+// and the reader's copy looks newer than the write.
+func (e *Engine) invalidate(ctx context.Context, targets []key.Target, own tickets) (_ tickets, err error) {
+	if e.redis != nil {
+		defer e.unmarked.add()()
+		own.redis, err = e.redis.Invalidate(ctx, targets, own.redis)
+	}
+	own.memory, _ = e.memory.Invalidate(ctx, targets, own.memory) // never fails
 	return own, err
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/cachegen/cachegen/runtime/internal/entry"
@@ -54,7 +55,12 @@ func (r *read) staleIfSourceFailed(keys []key.Entry, seen []answer, got result) 
 	if r.Stale > 0 && got.failed != nil {
 		r.staleForFailed(keys, seen, &got)
 	}
-	if r.Stale > 0 && got.began != 0 && sourceFailed(got.err) && r.call.StaleIf(got.err) {
+	if r.Stale == 0 || got.began == 0 || !sourceFailed(got.err) {
+		return got
+	}
+	// The caller's own deadline is no answer of the source's, so staleif has no say in it.
+	ranOut := errors.Is(r.ctx.Err(), context.DeadlineExceeded) && errors.Is(got.err, context.DeadlineExceeded)
+	if ranOut || r.call.StaleIf(got.err) {
 		if stale := r.stale(keys, seen, got.err); stale.answered() {
 			return stale
 		}

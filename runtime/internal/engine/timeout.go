@@ -10,7 +10,7 @@ import (
 	"github.com/cachegen/cachegen/runtime/internal/report"
 )
 
-// A filler is fill, or one of its kin.
+// A filler loads and stores: it is fill, replace or loadAndCompare.
 type filler func(r *read, keys []key.Entry, seen []answer) result
 
 // run runs fill, and then leaves the gate. If the cache has a timeout, that happens apart from the caller.

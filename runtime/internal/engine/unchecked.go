@@ -109,8 +109,6 @@ func (e *Engine) recheck(ctx context.Context) error {
 		return nil
 	}
 	// Not evict, which no deadline ends: Close has one.
-	targets := slices.Collect(maps.Keys(missed))
-	_, err := e.redis.Invalidate(ctx, targets, nil)
-	_, _ = e.memory.Invalidate(ctx, targets, nil) // never fails
+	_, err := e.invalidate(ctx, slices.Collect(maps.Keys(missed)), tickets{})
 	return err
 }
