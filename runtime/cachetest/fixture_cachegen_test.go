@@ -313,7 +313,7 @@ func declareFinder(p *decor.Plan) *finderCaches {
 	caches := &finderCaches{}
 
 	// cacheable name=foundByEmail only=by.Email
-	foundByEmail := decor.Cache{Name: "foundByEmail", Layout: "$1.Email only=Email", Parts: []any{nil}}
+	foundByEmail := decor.Cache{Name: "foundByEmail", Layout: "$1.Email only=Email"}
 	caches.lookupByEmail = decor.NewReader(p, decor.Read[*Lookup, []*User]{
 		Cache: foundByEmail, Method: "Finder.Lookup", Params: []string{"by"},
 		Key:       func(_ context.Context, k *decor.Key, by *Lookup) { decor.Part(k, by.Email) },
@@ -323,7 +323,7 @@ func declareFinder(p *decor.Plan) *finderCaches {
 	})
 
 	// cacheable name=foundByIDs only=by.IDs
-	foundByIDs := decor.Cache{Name: "foundByIDs", Layout: "$1.IDs only=IDs", Parts: []any{nil}}
+	foundByIDs := decor.Cache{Name: "foundByIDs", Layout: "$1.IDs only=IDs"}
 	caches.lookupByIDs = decor.NewReader(p, decor.Read[*Lookup, []*User]{
 		Cache: foundByIDs, Method: "Finder.Lookup", Params: []string{"by"},
 		Key:       func(_ context.Context, k *decor.Key, by *Lookup) { decor.Part(k, by.IDs) },

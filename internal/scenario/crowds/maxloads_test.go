@@ -152,3 +152,22 @@ func TestAWaitThatRunsOutIsReportedOnce(t *testing.T) {
 		harness.Equal(w, "waits that ran out", n.Count(cache.EventBusy), 1)
 	})
 }
+
+func TestVerifyUnderACap(t *testing.T) {
+	inProcess(t, func(w *world) {
+		verifying := func(share float64) node {
+			n := w.node(maxLoads(1), func(o *cache.Options) { o.Verify = share })
+			w.gets(0, ask(bg, n.Failing, 1))
+			w.hold(bg, n.Other, 1)
+			return n
+		}
+		sampled, began := verifying(0.999999), time.Now()
+		w.gets(0, ask(bg, sampled.Failing, 1))
+		harness.Equal(w, "the wait of a sampled hit", time.Since(began), 0)
+		w.loads(2)
+
+		row, err := verifying(1).Failing(bg, 1)
+		w.Is(err, cache.ErrBusy)
+		harness.Equal(w, "the row in shadow", row, nil)
+	})
+}

@@ -77,9 +77,17 @@ func (r *read) waitForRoom(keys []key.Entry, seen []answer) (got result, ended b
 	return result{}, false
 }
 
-// enterRoom takes room under the cache's cap and the manager's. A load inside a load does not: the
-// outer one has room, and cannot end without it.
 func (r *read) enterRoom() error {
+	err := r.enterRoomWithin(r.WaitForRoom())
+	if errors.Is(err, gate.ErrBusy) {
+		r.reportBusy()
+	}
+	return err
+}
+
+// enterRoomWithin takes room under the cache's cap and the manager's. A load inside a load does not:
+// the outer one has room, and cannot end without it.
+func (r *read) enterRoomWithin(wait time.Duration) error {
 	limits := [...]gate.Limit{r.engine.limits[r.Name], r.engine.limit}
 	if limits[0] == nil && limits[1] == nil {
 		return nil
@@ -89,10 +97,7 @@ func (r *read) enterRoom() error {
 		return nil
 	}
 	for _, limit := range limits {
-		entered, err := limit.Enter(r.ctx, r.deadline(r.WaitForRoom()), led)
-		if errors.Is(err, gate.ErrBusy) {
-			r.reportBusy()
-		}
+		entered, err := limit.Enter(r.ctx, r.deadline(wait), led)
 		if err != nil {
 			r.leaveRoom()
 			return err

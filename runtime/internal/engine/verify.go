@@ -57,6 +57,9 @@ func (r *read) verifies(sampled bool, seen []answer) bool {
 // compares the others.
 func (r *read) verify(keys []key.Entry, seen []answer) error {
 	got := r.passAndCompare(keys, seen)
+	if got.err != nil && r.shadow() && !r.cache.reader.Batch && (got.began == 0 || r.Timeout > 0 && got.content.Kind == 0) {
+		r.call.Accept(&keys[0], entry.Content{Kind: entry.Nil}) // takes back what the lookup gave
+	}
 	if got.err == nil && got.failed == nil || r.shadow() {
 		return got.err
 	}
@@ -84,7 +87,12 @@ func (r *read) passAndCompare(keys []key.Entry, seen []answer) result {
 			return got
 		}
 	}
-	if got, ended := r.waitForRoom(keys, seen); ended {
+	if !r.shadow() && len(missing(keys, seen)) == 0 {
+		// A sample is not worth a wait, nor a load that the source has no room for.
+		if err := r.enterRoomWithin(0); err != nil {
+			return result{err: err}
+		}
+	} else if got, ended := r.waitForRoom(keys, seen); ended {
 		return got
 	}
 	return r.run((*read).loadAndCompare, keys, seen)
