@@ -72,5 +72,9 @@ func (w *watcher) observe(ctx context.Context, e cache.Event) {
 	if e.Kind != cache.EventFault && e.Kind != cache.EventUnencodable && e.Kind != cache.EventTooLarge || mode.From(ctx).Primed {
 		return
 	}
+	if e.Cache == "" { // a tag or a transaction belongs to no cache
+		w.logOnce("%s: %v", e.Kind, e.Err)
+		return
+	}
 	w.logOnce("cache %q: %s: %v", e.Cache, e.Kind, e.Err)
 }

@@ -36,7 +36,7 @@ func TestMistakes(t *testing.T) {
 	}{
 		"a null": {
 			func(s *subject) { check(s.SetEmail(ctx, 7, "b@x.test")) },
-			[]string{`GetByEmail("b@x.test")`, "cached nothing, source &User{ID: 7", "//cache:evict name=byEmail key=email"},
+			[]string{`GetByEmail("b@x.test")`, "cached not found, source &User{ID: 7", "//cache:evict name=byEmail key=email"},
 		},
 		"a list of keys": {
 			func(s *subject) { check(s.TurnOff(ctx, []int64{7})) },
@@ -155,6 +155,14 @@ func TestNothingIsCalledInATransaction(t *testing.T) {
 	}
 	done()
 	s.expect(`cachetest: UserRepo.Rename(7, "bo") changed`)
+}
+
+func TestATransactionThatNeverEndsFailsTheTest(t *testing.T) {
+	s := withAnn(t)
+	tx, done := cache.WithTx(ctx)
+	defer done() // after the subject has ended
+	check(s.Rename(tx, 7, "bo"))
+	s.expect("a transaction is still open", "cache.WithTx")
 }
 
 func TestNoPriming(t *testing.T) {

@@ -99,7 +99,7 @@ func describe(c *engine.Cache, found engine.Comparison) string {
 		if v, ok := c.Value(content); ok && !content.Null() {
 			return show(reflect.ValueOf(v))
 		}
-		return "nothing"
+		return "not found"
 	}
 	if d := found.Difference; d.Path != "" {
 		return fmt.Sprintf("field %s: cached %s, source %s", d.Path, show(d.A), show(d.B))

@@ -291,8 +291,9 @@ func (w *watcher) close() {
 	mu.Lock()
 	defer mu.Unlock()
 	w.awaitNeighbours()
-	if w.inTx() {
-		w.logOnce("a transaction is still open, so nothing was checked after it began; call the func that cache.WithTx returned")
+	if w.inTx() && !w.t.Skipped() {
+		const text = "a transaction is still open, so its writes were not evicted and nothing was checked after it began"
+		w.fail(finding{id: text, lines: []string{text, "defer the func that cache.WithTx returned"}})
 	}
 	for _, name := range w.spared {
 		if !slices.ContainsFunc(w.readers, func(r reader) bool { return r.cache.Declared().Policy.Name == name }) {
