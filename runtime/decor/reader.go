@@ -65,10 +65,12 @@ func (r *Reader[S, A, V]) Get(ctx context.Context, src *Source[S], args A) (V, e
 		}
 		if asked != bypass {
 			call := &struct {
-				args  A
-				value V
+				args    A
+				value   V
+				untyped singleCall
 			}{args: args}
-			if done, err := s.get(ctx, &src.origin, k, asked, &call.args, &call.value); done {
+			call.untyped.args, call.untyped.value = &call.args, &call.value
+			if done, err := s.get(ctx, &src.origin, k, asked, &call.untyped); done {
 				return call.value, err
 			}
 		}

@@ -39,19 +39,19 @@ func (r *single) badKey(ctx context.Context, k *key.Builder) verdict {
 	return bypass
 }
 
-// get sets *value, for the key that k spells, and frees k. If it is not done, it has done neither,
+// get sets *call.value, for the key that k spells, and frees k. If it is not done, it has done neither,
 // and the call must bypass the cache.
-func (r *single) get(ctx context.Context, src *origin, k *key.Builder, asked verdict, args, value any) (done bool, err error) {
-	e, err := r.entry(ctx, k, args)
+func (r *single) get(ctx context.Context, src *origin, k *key.Builder, asked verdict, call *singleCall) (done bool, err error) {
+	e, err := r.entry(ctx, k, call.args)
 	if err != nil {
 		r.fault(ctx, err)
 		return false, nil
 	}
 	k.Free()
 	if src.watcher != nil {
-		ctx = src.watcher.Read(ctx, r.cache, src.source, src.tx, reflect.ValueOf(args).Elem().Interface())
+		ctx = src.watcher.Read(ctx, r.cache, src.source, src.tx, reflect.ValueOf(call.args).Elem().Interface())
 	}
-	call := &singleCall{reader: r, ctx: ctx, src: src.source, args: args, value: value}
+	call.reader, call.ctx, call.src = r, ctx, src.source
 	if asked == force {
 		err = r.cache.Force(ctx, call, []key.Entry{e})
 	} else {

@@ -24,6 +24,9 @@ type read struct {
 	mode *mode.Mode
 	call Call
 
+	// oneKey saves a single read an allocation.
+	oneKey [1]key.Entry
+
 	began tick
 	// waitsFrom is when it first came to a wait, and ranOut says that a wait has been reported as busy.
 	waitsFrom time.Time

@@ -189,7 +189,7 @@ func (c *Client) route(ctx context.Context, key string) (*master, error) {
 
 // send sends the requests, each to its master and all at once, and sets their outcomes.
 func (c *Client) send(ctx context.Context, requests ...*request) {
-	waited := c.sharedTimeout().Done()
+	window := c.sharedTimeout()
 	var limited context.Context
 	if c.endsSoon(ctx) {
 		limited = ctx
@@ -198,6 +198,7 @@ func (c *Client) send(ctx context.Context, requests ...*request) {
 		if r.master == nil {
 			continue
 		}
+		r.window = window
 		if t, ok := r.master.submit(r); ok {
 			// The caller carries its own trip, which saves two goroutine switches. It may hold others'
 			// requests too.
@@ -211,7 +212,7 @@ func (c *Client) send(ctx context.Context, requests ...*request) {
 	}
 	for _, r := range requests {
 		if r.outcome = errClosed; r.master != nil {
-			r.outcome = r.master.await(limited, waited, r)
+			r.outcome = r.master.await(limited, r)
 		}
 		switch {
 		case r.outcome == nil:

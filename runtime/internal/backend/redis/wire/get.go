@@ -132,7 +132,8 @@ func (c *Client) read(ctx context.Context, client redis.UniversalClient, request
 
 	mgets, next := cmds[lifetimes:], 0
 	for _, r := range requests {
-		r.values, r.refusal = make([]Value, len(r.keys)), nil
+		r.values, r.refusal = slices.Grow(r.few[:0], len(r.keys))[:len(r.keys)], nil
+		clear(r.values)
 		for i, key := range r.keys {
 			place := next
 			if next++; places != nil {
@@ -156,8 +157,12 @@ func distinctKeys(requests []*request, once bool) (keys []string, places map[str
 	if len(requests) == 1 {
 		return requests[0].keys, nil
 	}
-	if once {
-		places = map[string]int{}
+	total := 0
+	for _, r := range requests {
+		total += len(r.keys)
+	}
+	if keys = make([]string, 0, total); once {
+		places = make(map[string]int, total)
 	}
 	for _, r := range requests {
 		for _, key := range r.keys {

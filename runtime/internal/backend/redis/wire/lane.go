@@ -51,6 +51,7 @@ func (l *lane) take() (taken []*request) {
 	l.sending++
 	keys, bytes := 0, 0
 	var left []*request
+	taken = l.queue[:0] // it never overtakes the loop, and nothing that is left shares its part of the array
 	for i, r := range l.queue {
 		full := keys >= sharedKeys || len(taken) > 0 && bytes+r.bytes > sharedBytes
 		if full && !l.repeats {
@@ -67,20 +68,34 @@ func (l *lane) take() (taken []*request) {
 		default:
 			keys, bytes = keys+r.size, bytes+r.bytes
 		}
-		r.sent, taken = true, append(taken, r)
+		taken = append(taken, r)
 	}
-	l.queue = left
+	if l.queue = left; left == nil && len(taken) > 1 {
+		l.queue = make([]*request, 0, 2*len(taken)) // a crowd is likely to go on
+	}
 	return taken
+}
+
+// removeLate appends to late the requests that may wait no longer.
+func (l *lane) removeLate(late []*request) []*request {
+	l.queue = slices.DeleteFunc(l.queue, func(r *request) bool {
+		isLate := r.late()
+		if isLate {
+			late = append(late, r)
+		}
+		return isLate
+	})
+	return late
 }
 
 // putBack queues requests to be sent once more, ahead of all others. It returns those that may not be.
 func (l *lane) putBack(requests []*request) (failed []*request) {
 	var again []*request
 	for _, r := range requests {
-		if r.resent || r.unwanted {
+		if r.resent || r.unwanted || r.late() {
 			failed = append(failed, r)
 		} else {
-			r.resent, r.sent, again = true, false, append(again, r)
+			r.resent, again = true, append(again, r)
 		}
 	}
 	l.queue = append(again, l.queue...)

@@ -37,6 +37,8 @@ type master struct {
 	connecting int
 	// notBefore keeps a server that takes no more connections from being asked at every call.
 	notBefore time.Time
+	// lastWindow is the latest one whose end calls expire.
+	lastWindow context.Context
 }
 
 // A trip is some requests on their way over one connection.
@@ -63,6 +65,10 @@ func (m *master) submit(r *request) (t trip, ok bool) {
 	if err := m.unusable(); err != nil {
 		r.finish(err)
 		return t, false
+	}
+	if r.window != m.lastWindow {
+		m.lastWindow = r.window
+		context.AfterFunc(r.window, m.expire)
 	}
 	m.lanes[r.lane].queue = append(m.lanes[r.lane].queue, r)
 	return m.nextTrip()
@@ -181,52 +187,41 @@ func (m *master) heardLately() bool {
 	return time.Since(epoch)-time.Duration(m.heard.Load()) < m.client.config.Timeout/2
 }
 
-// await returns the error of a submitted request. It waits for a connection until waited is closed,
-// and for anything until ctx ends, if that is not nil.
-func (m *master) await(ctx context.Context, waited <-chan struct{}, r *request) error {
-	var deadline <-chan struct{}
-	if ctx != nil {
-		deadline = ctx.Done()
+// await returns the error of a submitted request. It waits until ctx ends, if that is not nil.
+func (m *master) await(ctx context.Context, r *request) error {
+	if ctx == nil {
+		<-r.done
+		return r.err
 	}
-	for {
-		select {
-		case <-r.done:
-			return r.err
-		default:
-		}
-		select {
-		case <-r.done:
-		case <-deadline:
-			m.giveUp(r)
-			return ctx.Err()
-		case <-waited:
-			if waited = nil; m.giveUp(r) {
-				return m.waitedInVain()
-			}
-		}
+	select {
+	case <-r.done:
+		return r.err
+	case <-ctx.Done():
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		r.unwanted = true
+		return ctx.Err()
 	}
 }
 
-// giveUp keeps r from being sent, or sent again. It reports whether r was still in its queue.
-func (m *master) giveUp(r *request) (queued bool) {
+// expire fails the requests that have waited a whole timeout for a connection. It opens the breaker
+// only if the server has none at all: waiting for one of ours that is busy is no fault of the server's.
+func (m *master) expire() {
 	m.mu.Lock()
-	defer m.mu.Unlock()
-	r.unwanted = true
-	return !r.sent
-}
-
-// waitedInVain opens the breaker only if the server has no connection at all. Waiting for one of our
-// own that is busy is no fault of the server's.
-func (m *master) waitedInVain() error {
-	m.mu.Lock()
-	pooled := m.pooled
-	opened := pooled == 0 && m.openBreaker(errConnecting)
+	var late []*request
+	for i := range m.lanes {
+		late = m.lanes[i].removeLate(late)
+	}
+	err := errOverwhelmed
+	if m.pooled == 0 {
+		err = errConnecting
+	}
+	opened := len(late) > 0 && m.pooled == 0 && m.openBreaker(errConnecting)
 	m.mu.Unlock()
 	if opened {
 		m.client.config.Breaker(errConnecting)
 	}
-	if pooled == 0 {
-		return errConnecting
+	for _, r := range late {
+		r.finish(err)
 	}
-	return errOverwhelmed
 }

@@ -128,7 +128,6 @@ func (m *master) failAll() {
 	m.drop(func(*Conn) bool { return true })
 	for i := range m.lanes {
 		for _, r := range m.lanes[i].queue {
-			r.sent = true // so that its caller takes this answer
 			r.finish(m.unusable())
 		}
 		m.lanes[i].queue = nil

@@ -14,6 +14,9 @@ type request struct {
 	size   int // in keys
 	bytes  int // that it is expected to move
 
+	// window ends its wait for a connection.
+	window context.Context
+
 	keys    []string
 	timed   int // so many of the first keys also need their lifetimes
 	scripts [][]Op
@@ -21,11 +24,12 @@ type request struct {
 
 	// Whoever carries it sets these. Its caller may read them only if outcome is nil.
 	values  []Value
+	few     [2]Value // holds the values of the usual read: an entry and its fence
 	results []*redis.Cmd
 	refusal error
 
 	// master.mu guards these.
-	sent, resent, unwanted bool
+	resent, unwanted bool
 
 	done chan struct{}
 	err  error // set before done is closed
@@ -36,6 +40,8 @@ type request struct {
 func commandRequest(m *master, cmd redis.Cmder) *request {
 	return &request{master: m, lane: scriptLane, size: 1, command: cmd, done: make(chan struct{})}
 }
+
+func (r *request) late() bool { return r.window.Err() != nil }
 
 func (r *request) finish(err error) {
 	r.err = err
