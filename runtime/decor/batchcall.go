@@ -42,6 +42,7 @@ type element[E, V any] struct {
 // An outcome is what the cache or the source has said of an element.
 type outcome struct {
 	present, null bool
+	gap           bool // the source of a positional batch gave nil, and no error
 	// err is the element's own error. For a null, that is its notfound.
 	err error
 }
@@ -58,6 +59,8 @@ func (e *outcome) kind() entry.Kind {
 	switch {
 	case e.err != nil:
 		return entry.NotFound
+	case e.gap:
+		return entry.Gap
 	case !e.present:
 		return entry.Absent
 	case e.null:
@@ -213,6 +216,9 @@ func (c *batchCall[S, A, E, V, R]) index() error {
 }
 
 func (c *batchCall[S, A, E, V, R]) Accept(k *key.Entry, content entry.Content) (_ entry.Content, ok bool) {
+	if content.Kind == entry.Absent && c.joinErrors != nil {
+		return content, false // it does not say whether this source would give a gap or notfound
+	}
 	e := &c.elements[k.Index]
 	ok = c.entries.decode(c.ctx, &content, &e.value)
 	e.present, e.null = ok && (content.Kind == entry.Value || content.Kind == entry.NilInMap), content.Null()

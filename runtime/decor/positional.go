@@ -56,7 +56,7 @@ func placeInOrder[S, A, E, V any](c *batchCall[S, A, E, V, []V], asked int) erro
 		next++
 		if e.err == nil {
 			e.null = c.isNull(e.value)
-			e.present = !e.null
+			e.present, e.gap = !e.null, e.null
 		} else if e.null = c.entries.isNotFound(c.ctx, c.argsFor(e.it), e.err); e.null && len(errs) < asked {
 			return engine.ErrUnsplit // it may mean that one is missing, or that all are
 		}

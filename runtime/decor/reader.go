@@ -110,7 +110,7 @@ func tryLocal[S, A, V any](ctx context.Context, r *Reader[S, A, V], m *mode.Mode
 	case content.Kind.HasPayload():
 		v, err = codec.Decode[V](s.values, content.Payload)
 		ok = err == nil
-	case content.Kind == entry.NotFound || content.Kind == entry.Absent:
+	case content.Kind.Missing():
 		if r.notFound != nil {
 			err = r.notFound(ctx, args)
 		}

@@ -90,7 +90,7 @@ type singleCall struct {
 
 func (c *singleCall) Accept(_ *key.Entry, content entry.Content) (_ entry.Content, ok bool) {
 	var notFound error
-	if content.Kind == entry.NotFound || content.Kind == entry.Absent {
+	if content.Kind.Missing() {
 		if notFound = c.reader.notFoundError(c.ctx, c.args); notFound == nil {
 			return content, false
 		}

@@ -45,6 +45,16 @@ func TestAPositionalBatchAnswersEveryElement(t *testing.T) {
 	})
 }
 
+func TestWhatAMatchLeftOutIsAskedAgainForItsError(t *testing.T) {
+	eachTier(t, func(w *world) {
+		loaders := decorate(w, NewCachedLoaders)
+		harness.Must(loaders.List(bg, byIDs(8, 9)))
+		w.db.fail(8, ErrNone)
+		w.cached(each(loaders.Each, 8, 9), "no such row, nil")
+		w.hit(call(loaders.ByID, 9), ErrNone.Error())
+	})
+}
+
 func TestOnlyAnElementsNotFoundIsCached(t *testing.T) {
 	eachTier(t, func(w *world) {
 		loaders := decorate(w, NewCachedLoaders)

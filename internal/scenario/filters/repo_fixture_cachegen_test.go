@@ -842,6 +842,10 @@ func (c *cachedLoaders) Each(ctx context.Context, ids []int64) ([]*User, []error
 	return result, decor.SplitErrors(err, len(result))
 }
 
+func (c *cachedLoaders) List(ctx context.Context, find *Find) ([]*User, error) {
+	return c.caches.list.Get(ctx, c.src, loadersListArgs{find: find})
+}
+
 func (c *cachedLoaders) EachOf(ctx context.Context, find *Find) ([]*User, []error) {
 	result, err := c.caches.eachOf.Get(ctx, c.src, loadersEachOfArgs{find: find})
 	return result, decor.SplitErrors(err, len(result))
@@ -873,6 +877,7 @@ type loadersCaches struct {
 	byID    *decor.Reader[Loaders, int64, *User]
 	inOrder *decor.BatchReader[Loaders, loadersInOrderArgs, *User, []*User]
 	each    *decor.BatchReader[Loaders, loadersEachArgs, *User, []*User]
+	list    *decor.BatchReader[Loaders, loadersListArgs, *User, []*User]
 	eachOf  *decor.BatchReader[Loaders, loadersEachOfArgs, *User, []*User]
 }
 
@@ -884,6 +889,11 @@ type loadersInOrderArgs = struct {
 type loadersEachArgs = struct {
 	ids []int64
 	it  int64
+}
+
+type loadersListArgs = struct {
+	find *Find
+	it   int64
 }
 
 type loadersEachOfArgs = struct {
@@ -926,6 +936,24 @@ func declareLoaders(p *decor.Plan) *loadersCaches {
 	}, func(ctx context.Context, src *decor.Source[Loaders], args loadersEachArgs) ([]*User, error) {
 		result, errs := src.Next.Each(ctx, args.ids)
 		return result, decor.JoinErrors(errs)
+	})
+
+	// cacheable shares=ByID each=find.IDs match=result.ID
+	caches.list = decor.NewSliceReader(p, decor.Read[loadersListArgs, *User]{
+		Cache: loaded, Method: "Loaders.List", Params: []string{"find"},
+		Key:       func(_ context.Context, k *decor.Key, args loadersListArgs) { decor.Part(k, args.it) },
+		Condition: func(_ context.Context, args loadersListArgs) bool { return decor.Only(args.find, "IDs") },
+		NotFound:  func(_ context.Context, _ loadersListArgs) error { return ErrNone },
+	}, func(args *loadersListArgs) (*[]int64, *int64) {
+		if args.find == nil {
+			return &[]int64{}, &args.it
+		}
+		args.find = new(*args.find) // the caller's is not changed
+		return &args.find.IDs, &args.it
+	}, func(_ context.Context, _ loadersListArgs, result *User) int64 {
+		return result.ID
+	}, func(ctx context.Context, src *decor.Source[Loaders], args loadersListArgs) ([]*User, error) {
+		return src.Next.List(ctx, args.find)
 	})
 
 	// cacheable shares=ByID each=find.IDs positional

@@ -155,6 +155,8 @@ type Loaders interface {
 	InOrder(ctx context.Context, ids []int64) ([]*User, error)
 	//cache:cacheable shares=ByID each=ids positional condition=it != 3
 	Each(ctx context.Context, ids []int64) ([]*User, []error)
+	//cache:cacheable shares=ByID each=find.IDs match=result.ID
+	List(ctx context.Context, find *Find) ([]*User, error)
 	//cache:cacheable shares=ByID each=find.IDs positional
 	EachOf(ctx context.Context, find *Find) ([]*User, []error)
 	//cache:put key=u.ID

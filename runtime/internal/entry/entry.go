@@ -43,13 +43,17 @@ const (
 	NilInMap Kind = 'm' // a nil that a batch's map held
 	NotFound Kind = 'e' // the notfound error
 	Absent   Kind = 'a' // left out of a batch's answer
+	Gap      Kind = 'g' // a nil with no error in a positional batch's answer
 )
 
 // HasPayload reports whether the kind carries encoded results.
 func (k Kind) HasPayload() bool { return k == Value || k == NilFirst }
 
+// Missing reports whether a reader of one key answers the kind with its notfound error.
+func (k Kind) Missing() bool { return k == NotFound || k == Absent || k == Gap }
+
 func (k Kind) known() bool {
-	return k.HasPayload() || k == Nil || k == NilInMap || k == NotFound || k == Absent
+	return k.HasPayload() || k == Nil || k == NilInMap || k.Missing()
 }
 
 // Entry is a stored value.

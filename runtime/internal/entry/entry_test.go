@@ -25,6 +25,7 @@ var samples = []struct {
 	{"", Entry{Kind: NotFound}},
 	{`shop:a\b<é>`, Entry{Kind: Value, Job: 7, Args: `{"ID":1}`, Payload: `{"value":{}}`}},
 	{testKey, Entry{Kind: Absent}},
+	{"", Entry{Kind: Gap}},
 }
 
 func TestEntriesComeBack(t *testing.T) {

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -130,6 +131,9 @@ func (m *master) carry(t trip) (next trip, more bool) {
 	}
 	for _, r := range t.requests {
 		r.finish(r.refusal)
+	}
+	if len(t.requests) > 1 && t.lane == &m.lanes[readLane] {
+		runtime.Gosched() // those who were answered go first, and their next reads join the next trip
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
