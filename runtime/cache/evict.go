@@ -53,7 +53,7 @@ func (t Target) From(source string) Target {
 	return t
 }
 
-func (t Target) spell(k *key.Builder) {
+func (t Target) build(k *key.Builder) {
 	if t.scoped {
 		k.AnyScope(t.scope)
 	}
@@ -95,11 +95,11 @@ func (m *Manager) name(w *engine.Write, t Target) error {
 	w.In(space)
 	switch t.form {
 	case oneTag:
-		return w.Tag(t.name, t.spell)
+		return w.Tag(t.name, t.build)
 	case wholeCache:
-		return w.All(t.name, t.spell)
+		return w.All(t.name, t.build)
 	default:
-		_, err := w.Key(t.name, t.spell)
+		_, err := w.Key(t.name, t.build)
 		return err
 	}
 }

@@ -26,7 +26,7 @@ func suggest(c *call, reader *engine.Cache, found engine.Comparison, late []stri
 		tag, _, _ = strings.Cut(tag, " over=")
 		kind, parts, _ := strings.Cut(strings.TrimSuffix(tag, ")"), "(")
 		for _, fence := range slices.Concat(found.Key.Fences, late) {
-			if each, exprs, ok := c.spell(declared, kind, parts, key.NameOf(fence), reader.Space().TagHead(kind)+found.Key.Scope); ok {
+			if each, exprs, ok := c.expressionsFor(declared, kind, parts, key.NameOf(fence), reader.Space().TagHead(kind)+found.Key.Scope); ok {
 				return fmt.Sprintf("//cache:evict %stag=%s(%s)", each, kind, exprs)
 			}
 		}
@@ -36,15 +36,15 @@ func suggest(c *call, reader *engine.Cache, found engine.Comparison, late []stri
 	}
 	parts, _, _ := strings.Cut(layouts[0], " scope=")
 	parts, _, _ = strings.Cut(parts, " only=")
-	if each, exprs, ok := c.spell(declared, rowName(declared.Value), strings.TrimSpace(parts), found.Key.Name, reader.Head+found.Key.Scope); ok {
+	if each, exprs, ok := c.expressionsFor(declared, rowName(declared.Value), strings.TrimSpace(parts), found.Key.Name, reader.Head+found.Key.Scope); ok {
 		return fmt.Sprintf("//cache:evict name=%s %skey=%s", declared.Policy.Name, each, exprs)
 	}
 	return ""
 }
 
-// spell returns the call's expressions for the parts of a key or tag, whose name starts with head.
+// expressionsFor returns the call's expressions for the parts of a key or tag, whose name starts with head.
 // noun is what the parts identify, and layout the reader's own expressions for them.
-func (c *call) spell(reader *engine.Reader, noun, layout, name, head string) (each, exprs string, ok bool) {
+func (c *call) expressionsFor(reader *engine.Reader, noun, layout, name, head string) (each, exprs string, ok bool) {
 	rest, ok := strings.CutPrefix(name, head)
 	if !ok || layout == "" {
 		return "", "", ok && rest == ""
@@ -53,7 +53,7 @@ func (c *call) spell(reader *engine.Reader, noun, layout, name, head string) (ea
 	if len(texts) != len(parts)+1 || texts[0] != "" {
 		return "", "", false
 	}
-	var spelled []string
+	var found []string
 	for i, part := range parts {
 		match := plainPart.FindStringSubmatch(part)
 		if match == nil {
@@ -67,14 +67,14 @@ func (c *call) spell(reader *engine.Reader, noun, layout, name, head string) (ea
 		if !ok || v.each != "" && each != "" && each != v.each {
 			return "", "", false
 		}
-		if spelled = append(spelled, v.expr); v.each != "" {
+		if found = append(found, v.expr); v.each != "" {
 			each = v.each
 		}
 	}
 	if each != "" {
 		each = "each=" + each + " "
 	}
-	return each, strings.Join(spelled, ", "), true
+	return each, strings.Join(found, ", "), true
 }
 
 // find returns the call's value that has a text in keys. Small numbers are often equal by chance,

@@ -158,8 +158,8 @@ func (c *batchCall[S, A, E, V, R]) argsFor(it E) *A {
 	return &c.args
 }
 
-// spell runs the key expression for one element. The caller frees the builder.
-func (c *batchCall[S, A, E, V, R]) spell(it E) *key.Builder {
+// buildKey runs the key expression for one element. The caller frees the builder.
+func (c *batchCall[S, A, E, V, R]) buildKey(it E) *key.Builder {
 	k := key.Start(c.entries.cache.Head)
 	c.read.Key(c.ctx, (*Key)(k), *c.argsFor(it))
 	return k
@@ -197,7 +197,7 @@ func (c *batchCall[S, A, E, V, R]) plan() (keys []key.Entry, forced bool) {
 func (c *batchCall[S, A, E, V, R]) index() error {
 	c.elements, c.byKey = make([]element[E, V], len(*c.list)), make(map[string]int, len(*c.list))
 	for i, it := range *c.list {
-		e, k := &c.elements[i], c.spell(it)
+		e, k := &c.elements[i], c.buildKey(it)
 		var err error
 		e.key, err = c.entries.entry(c.ctx, k, &c.args)
 		if err = cmp.Or(k.Err(), err); err == nil && k.ZeroScope() {
@@ -285,7 +285,7 @@ func (c *batchCall[S, A, E, V, R]) distribute(asked int) (err error) {
 	}
 	panicked := report.Guard("a match or key expression", func() {
 		c.split(c.ctx, c.args, c.answer, func(it E, v V) {
-			k := c.spell(it)
+			k := c.buildKey(it)
 			defer k.Free()
 			switch i, ok := c.byKey[k.Borrow()]; {
 			case !ok || !c.elements[i].asked:

@@ -64,7 +64,7 @@ func (s *entries) try(ctx context.Context, in string, f func()) bool {
 	return err == nil
 }
 
-// entry returns the entry that k spells, with the tags of its arguments.
+// entry returns the entry that k holds, with the tags of its arguments.
 func (s *entries) entry(ctx context.Context, k *key.Builder, args any) (e key.Entry, err error) {
 	e = s.cache.Entry(k)
 	if s.JSON && s.Compress == nil { // the body is then a JSON object, which shows its key
@@ -76,11 +76,11 @@ func (s *entries) entry(ctx context.Context, k *key.Builder, args any) (e key.En
 	return e, err
 }
 
-// tag appends to fences those of the tags that spell gives.
-func (s *entries) tag(fences []string, e *key.Entry, spell func(*Key)) ([]string, error) {
+// tag appends to fences those of the tags that build gives.
+func (s *entries) tag(fences []string, e *key.Entry, build func(*Key)) ([]string, error) {
 	k := key.StartTags(s.cache.Space(), e.Scope)
 	defer k.Free()
-	panicked := report.Guard("a tag expression", func() { spell((*Key)(k)) })
+	panicked := report.Guard("a tag expression", func() { build((*Key)(k)) })
 	tags := k.Tags()
 	if err := cmp.Or(panicked, k.Err()); err != nil {
 		return nil, err

@@ -56,7 +56,7 @@ func (s *entries) put(w *engine.Write, put untypedPut) {
 		return
 	}
 
-	k, err := engine.Spell(s.cache.Head, spelling(put.key))
+	k, err := engine.BuildKey(s.cache.Head, onBuilder(put.key))
 	if err != nil {
 		if !unwanted {
 			s.fault(ctx, err)

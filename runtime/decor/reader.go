@@ -83,7 +83,7 @@ func (r *Reader[S, A, V]) Get(ctx context.Context, src *Source[S], args A) (V, e
 	return r.load(ctx, src, args)
 }
 
-// tryLocal spells the call's key. It answers a local hit, with no allocation but the value's own, and
+// tryLocal builds the call's key. It answers a local hit, with no allocation but the value's own, and
 // then frees k.
 func tryLocal[S, A, V any](ctx context.Context, r *Reader[S, A, V], m *mode.Mode, k *key.Builder, args A) (v V, asked verdict, err error) {
 	s := r.single

@@ -39,7 +39,7 @@ func (r *single) badKey(ctx context.Context, k *key.Builder) verdict {
 	return bypass
 }
 
-// get sets *call.value, for the key that k spells, and frees k. If it is not done, it has done neither,
+// get sets *call.value, for the key that k holds, and frees k. If it is not done, it has done neither,
 // and the call must bypass the cache.
 func (r *single) get(ctx context.Context, src *origin, k *key.Builder, asked verdict, call *singleCall) (done bool, err error) {
 	e, err := r.entry(ctx, k, call.args)

@@ -26,23 +26,23 @@ func (s *Source[S]) Write(ctx context.Context, call Write) error {
 
 // Evict removes one entry of the named cache.
 func (w *Writes) Evict(name string, key func(*Key)) {
-	_, err := w.write().Key(name, spelling(key))
+	_, err := w.write().Key(name, onBuilder(key))
 	w.report(name, err)
 }
 
 // EvictAll removes every entry of the named cache, or of one scope of it. scope may be nil.
 func (w *Writes) EvictAll(name string, scope func(*Key)) {
-	w.report(name, w.write().All(name, spelling(scope)))
+	w.report(name, w.write().All(name, onBuilder(scope)))
 }
 
 // EvictTag removes every entry that is filed under a tag.
 func (w *Writes) EvictTag(kind string, parts func(*Key)) {
-	w.report("", w.write().Tag(kind, spelling(parts)))
+	w.report("", w.write().Tag(kind, onBuilder(parts)))
 }
 
 // Lock locks and evicts one entry of an rwlock cache, in Write.Before. wait is its reader's Cache.Wait.
 func (w *Writes) Lock(name string, wait time.Duration, key func(*Key)) {
-	w.report(name, w.write().Lock(name, wait, spelling(key)))
+	w.report(name, w.write().Lock(name, wait, onBuilder(key)))
 }
 
 // Try runs the condition or the loop of a directive on the named cache, or with "" on a tag.
@@ -58,9 +58,9 @@ func (w *Writes) report(name string, err error) {
 	}
 }
 
-func spelling(spell func(*Key)) func(*key.Builder) {
-	if spell == nil {
+func onBuilder(build func(*Key)) func(*key.Builder) {
+	if build == nil {
 		return nil
 	}
-	return func(k *key.Builder) { spell((*Key)(k)) }
+	return func(k *key.Builder) { build((*Key)(k)) }
 }

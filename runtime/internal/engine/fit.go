@@ -12,7 +12,7 @@ import (
 	"github.com/cachegen/cachegen/runtime/internal/report"
 )
 
-// An eviction is a key, tag or cache as a write spelled it.
+// An eviction is a key, tag or cache as a write named it.
 type eviction struct {
 	family
 	parts  string // with a colon before each

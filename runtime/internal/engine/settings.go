@@ -71,7 +71,7 @@ func (c *Cache) Shared() bool { return c.reader.Policy.Shared }
 // Space returns where the cache's names live.
 func (c *Cache) Space() key.Space { return c.settings.Load().Space }
 
-// Entry returns the entry that k spells, with no tags yet.
+// Entry returns the entry that k holds, with no tags yet.
 func (c *Cache) Entry(k *key.Builder) key.Entry {
 	return c.Space().NewEntry(c.reader.Policy.Name, c.all, k)
 }

@@ -69,7 +69,7 @@ func (f form) fits(text string) bool {
 	return true
 }
 
-// String spells the form for a message. Its constants come from source code, so they may be logged.
+// String prints the form for a message. Its constants come from source code, so they may be logged.
 func (f form) String() string {
 	parts := slices.Clone(f.parts)
 	for i := range parts {

@@ -31,12 +31,12 @@ func (w *Write) Report(name string) *report.Cache {
 	return w.engine.reporter.Cache(name)
 }
 
-// Spell runs a directive's key expression. The caller frees the builder, which is nil on an error.
-func Spell(head string, spell func(*key.Builder)) (*key.Builder, error) {
+// BuildKey runs a directive's key expression. The caller frees the builder, which is nil on an error.
+func BuildKey(head string, build func(*key.Builder)) (*key.Builder, error) {
 	k := key.Start(head)
 	var panicked error
-	if spell != nil {
-		panicked = report.Guard("a key expression", func() { spell(k) })
+	if build != nil {
+		panicked = report.Guard("a key expression", func() { build(k) })
 	}
 	if err := cmp.Or(panicked, k.Err()); err != nil {
 		k.Free()
@@ -45,7 +45,7 @@ func Spell(head string, spell func(*key.Builder)) (*key.Builder, error) {
 	return k, nil
 }
 
-// Entry names the entry that k spells, and returns its key. With a zero scope it names the whole
+// Entry names the entry that k holds, and returns its key. With a zero scope it names the whole
 // cache instead, and returns "".
 func (w *Write) Entry(name string, k *key.Builder) string {
 	all := w.space.All(name, "")
@@ -67,28 +67,28 @@ func (w *Write) add(name string, target key.Target) {
 }
 
 // Key names one entry, as Entry does.
-func (w *Write) Key(name string, spell func(*key.Builder)) (entryKey string, err error) {
-	k, err := Spell(w.space.Head(name), spell)
+func (w *Write) Key(name string, build func(*key.Builder)) (entryKey string, err error) {
+	k, err := BuildKey(w.space.Head(name), build)
 	if err != nil {
 		return "", err
 	}
 	defer k.Free()
 	if entryKey = w.Entry(name, k); entryKey != "" {
-		w.note(w.spelled(family{name: name}, w.space.Head(name), k, w.space.All(name, "")))
+		w.note(w.evictionOf(family{name: name}, w.space.Head(name), k, w.space.All(name, "")))
 	}
 	return entryKey, nil
 }
 
-// spelled returns the eviction that k spells after head.
-func (w *Write) spelled(id family, head string, k *key.Builder, everyScope key.Target) eviction {
+// evictionOf returns the eviction that k holds after head.
+func (w *Write) evictionOf(id family, head string, k *key.Builder, everyScope key.Target) eviction {
 	id.source = w.space.Source()
 	scope := k.Scope()
 	return eviction{family: id, parts: k.Whole()[len(head)+len(scope):], scoped: scope != "", byHand: w.byHand, everyScope: everyScope}
 }
 
-// All names a cache, or the scope of it that spell gives.
-func (w *Write) All(name string, spell func(*key.Builder)) error {
-	k, err := Spell("", spell)
+// All names a cache, or the scope of it that build gives.
+func (w *Write) All(name string, build func(*key.Builder)) error {
+	k, err := BuildKey("", build)
 	if err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func (w *Write) All(name string, spell func(*key.Builder)) error {
 		w.Entry(name, k)
 	} else {
 		w.add(name, w.space.All(name, k.Scope()))
-		v := w.spelled(family{name: name}, "", k, w.space.All(name, ""))
+		v := w.evictionOf(family{name: name}, "", k, w.space.All(name, ""))
 		v.whole = true
 		w.note(v)
 	}
@@ -105,8 +105,8 @@ func (w *Write) All(name string, spell func(*key.Builder)) error {
 }
 
 // Tag names a tag.
-func (w *Write) Tag(kind string, spell func(*key.Builder)) error {
-	k, err := Spell(w.space.TagHead(kind), spell)
+func (w *Write) Tag(kind string, build func(*key.Builder)) error {
+	k, err := BuildKey(w.space.TagHead(kind), build)
 	if err != nil {
 		return err
 	}
@@ -117,14 +117,14 @@ func (w *Write) Tag(kind string, spell func(*key.Builder)) error {
 		w.add("", all)
 	} else {
 		w.add("", key.Target{Name: k.Key(), Parent: all.Name})
-		w.note(w.spelled(family{name: kind, tag: true}, w.space.TagHead(kind), k, all))
+		w.note(w.evictionOf(family{name: kind, tag: true}, w.space.TagHead(kind), k, all))
 	}
 	return nil
 }
 
 // Lock names an entry that is locked and evicted before the call.
-func (w *Write) Lock(name string, wait time.Duration, spell func(*key.Builder)) error {
-	entryKey, err := w.Key(name, spell)
+func (w *Write) Lock(name string, wait time.Duration, build func(*key.Builder)) error {
+	entryKey, err := w.Key(name, build)
 	if entryKey != "" {
 		if w.wanted == nil {
 			w.wanted = map[string]gate.Request{}

@@ -10,7 +10,7 @@ import (
 	"github.com/cachegen/cachegen/runtime/internal/keypart"
 )
 
-// A Builder spells one key, or a list of tags. Builders are pooled: call Free when done.
+// A Builder builds one key, or a list of tags. Builders are pooled: call Free when done.
 type Builder struct {
 	buf                  []byte
 	scopeStart, scopeEnd int

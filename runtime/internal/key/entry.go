@@ -11,7 +11,7 @@ type Entry struct {
 	Index int
 }
 
-// NewEntry returns the entry that b spells, with the fences that every entry has. all is the
+// NewEntry returns the entry that b holds, with the fences that every entry has. all is the
 // fence of the whole cache.
 func (s Space) NewEntry(cache string, all Target, b *Builder) Entry {
 	e := Entry{Name: b.Key(), Scope: b.Scope()}

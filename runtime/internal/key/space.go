@@ -1,4 +1,4 @@
-// Package key spells every name that a manager uses in Redis. The spelling is a stored format:
+// Package key builds every name that a manager uses in Redis. Their form is a stored format:
 //
 //	prefix:name[@source][/scope]:part:part         an entry
 //	prefix:#all:name[@source][/scope]{copy}        the fence of a cache, or of one scope of it

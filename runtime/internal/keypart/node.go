@@ -107,7 +107,7 @@ func (c compiler) opaque(n *node, path string) {
 
 // label names t readably, with a hash of what its short name leaves out.
 func label(t reflect.Type) string {
-	short, full := spell(t, false), spell(t, true)
+	short, full := typeText(t, false), typeText(t, true)
 	text := AppendText(nil, short)
 	if short != full {
 		sum := sha256.Sum256([]byte(full))
@@ -117,8 +117,8 @@ func label(t reflect.Type) string {
 	return strings.NewReplacer("%5B", "[", "%5D", "]").Replace(string(text))
 }
 
-// spell writes t as Go would. Only the full form has import paths, type arguments and fields.
-func spell(t reflect.Type, full bool) string {
+// typeText writes t as Go would. Only the full form has import paths, type arguments and fields.
+func typeText(t reflect.Type, full bool) string {
 	switch {
 	case t.PkgPath() != "" && full:
 		return t.PkgPath() + "." + t.Name()
@@ -130,13 +130,13 @@ func spell(t reflect.Type, full bool) string {
 	}
 	switch t.Kind() {
 	case reflect.Pointer:
-		return "*" + spell(t.Elem(), full)
+		return "*" + typeText(t.Elem(), full)
 	case reflect.Slice:
-		return "[]" + spell(t.Elem(), full)
+		return "[]" + typeText(t.Elem(), full)
 	case reflect.Array:
-		return fmt.Sprintf("[%d]%s", t.Len(), spell(t.Elem(), full))
+		return fmt.Sprintf("[%d]%s", t.Len(), typeText(t.Elem(), full))
 	case reflect.Map:
-		return fmt.Sprintf("map[%s]%s", spell(t.Key(), full), spell(t.Elem(), full))
+		return fmt.Sprintf("map[%s]%s", typeText(t.Key(), full), typeText(t.Elem(), full))
 	}
 	if !full {
 		return t.Kind().String()
@@ -146,7 +146,7 @@ func spell(t reflect.Type, full bool) string {
 	}
 	var fields []string
 	for f := range t.Fields() {
-		fields = append(fields, fmt.Sprintf("%s.%s %t %s %q", f.PkgPath, f.Name, f.Anonymous, spell(f.Type, true), f.Tag))
+		fields = append(fields, fmt.Sprintf("%s.%s %t %s %q", f.PkgPath, f.Name, f.Anonymous, typeText(f.Type, true), f.Tag))
 	}
 	return "struct{" + strings.Join(fields, ";") + "}"
 }
