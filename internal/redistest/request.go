@@ -38,7 +38,7 @@ func (c *conversation) readRequest(r *bufio.Reader) (request, error) {
 		words := firstWords(args)
 		if len(words) > 0 {
 			follows := words[0] == "xrange" && (!c.worked || c.blockedLast)
-			work = work || !housekeeping[words[0]] && !follows && !publishes(args)
+			work = work || !housekeeping[words[0]] && !follows && !isUpkeep(args)
 			blocks = blocks || words[0] == "xread" && slices.Contains(words, "block")
 		}
 	}
@@ -46,10 +46,10 @@ func (c *conversation) readRequest(r *bufio.Reader) (request, error) {
 	return request{chunk: chunk.Bytes(), background: blocks || !work}, nil
 }
 
-// publishes reports whether the command is the script by which a manager publishes its shapes. Its
-// words are the script, one key, a nonce and the operation.
-func publishes(args [][]byte) bool {
-	return len(args) > 5 && bytes.Contains(args[3], []byte(":#shapes{")) && string(args[5]) == "publish"
+// isUpkeep reports whether the command is a script that a manager runs of its own accord: to publish
+// its shapes, or on a new connection. Its words are the script, one key, a nonce and the operation.
+func isUpkeep(args [][]byte) bool {
+	return len(args) > 5 && string(args[2]) == "1" && slices.Contains([]string{"publish", "keeplog", "mark"}, string(args[5]))
 }
 
 // firstWords returns the first few words of a command, in lower case and cut short.

@@ -29,9 +29,12 @@ func (p *Proxy) Disconnect() {
 // Reconnect accepts connections again.
 func (p *Proxy) Reconnect() { p.Refuse(false) }
 
-// LoseReplies cuts the connection in place of the reply to the next commands that match, and again
-// when they are resent.
-func (p *Proxy) LoseReplies(match func(chunk []byte) bool) {
-	p.CutReply(match)
-	p.CutReply(match)
+// LoseReplies cuts the connection in place of the reply to the commands that match, during f. That
+// takes in each time that they are resent.
+func (p *Proxy) LoseReplies(match func(chunk []byte) bool, f func()) {
+	const mostConnections = 32
+	for range mostConnections {
+		defer p.CutReply(match).Release()
+	}
+	f()
 }

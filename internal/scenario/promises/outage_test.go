@@ -149,8 +149,9 @@ func TestAnAcknowledgementDoesNotClearAnEqualEvictionQueuedSince(t *testing.T) {
 	w.miss(other.strict.Get, 1, 1)
 
 	// A failed read opens the breaker, so the second write is only queued.
-	n.proxy.LoseReplies(operation("position"))
-	w.read(n.strict.Save, 1, 2)
+	n.proxy.LoseReplies(operation("position"), func() {
+		w.read(n.strict.Save, 1, 2)
+	})
 	acknowledgement.Release()
 	w.recovered(n)
 	w.read(other.strict.Get, 1, 2)

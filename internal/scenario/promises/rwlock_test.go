@@ -148,8 +148,9 @@ func TestAWriterWithoutRedisDoesNotCallTheSource(t *testing.T) {
 	w.miss(n.accounts.Get, 1, 0)
 
 	// It gets the lock, and cannot evict.
-	n.proxy.LoseReplies(operation("delete"))
-	w.Is(n.accounts.Update(bg, 1), cache.ErrUnavailable)
+	n.proxy.LoseReplies(operation("delete"), func() {
+		w.Is(n.accounts.Update(bg, 1), cache.ErrUnavailable)
+	})
 	w.recovered(n)
 
 	n.proxy.Disconnect()
@@ -175,8 +176,9 @@ func TestALockIsFreedWhenRedisReturns(t *testing.T) {
 
 	// Redis grants the lock, and the reply is lost.
 	w.recovered(n)
-	n.proxy.LoseReplies(redistest.Containing("evalsha", "#lock:accounts:2"))
-	w.Is(n.accounts.Update(bg, 2), cache.ErrUnavailable)
+	n.proxy.LoseReplies(redistest.Containing("evalsha", "#lock:accounts:2"), func() {
+		w.Is(n.accounts.Update(bg, 2), cache.ErrUnavailable)
+	})
 	harness.Equal(t, "the next write", w.start(bg, other.accounts.Save, 2).finish(), 1)
 }
 

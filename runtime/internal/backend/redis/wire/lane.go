@@ -1,8 +1,10 @@
 package wire
 
 import (
+	"cmp"
 	"runtime"
 	"slices"
+	"time"
 )
 
 // Each kind of request queues apart, so that a crowd of one kind holds up no other. A free connection
@@ -88,14 +90,15 @@ func (l *lane) removeLate(late []*request) []*request {
 	return late
 }
 
-// putBack queues requests to be sent once more, ahead of all others. It returns those that may not be.
-func (l *lane) putBack(requests []*request) (failed []*request) {
+// putBack queues requests whose connection broke to be sent again, ahead of all others. It returns
+// those that may not be.
+func (l *lane) putBack(requests []*request, broken *Conn) (failed []*request) {
 	var again []*request
 	for _, r := range requests {
-		if r.resent || r.unwanted || r.late() {
+		if r.brokeAgain(broken) || r.unwanted || r.late() {
 			failed = append(failed, r)
 		} else {
-			r.resent, again = true, append(again, r)
+			r.firstBroke, again = cmp.Or(r.firstBroke, time.Now()), append(again, r)
 		}
 	}
 	l.queue = append(again, l.queue...)

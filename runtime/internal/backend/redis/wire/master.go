@@ -163,8 +163,8 @@ func (m *master) afterTrouble(t trip, trouble *failure) {
 		if !cutOff {
 			m.discardIdle(t.conn.idleSince)
 		}
-		opens = !cutOff && slices.ContainsFunc(failed, func(r *request) bool { return r.resent })
-		failed = t.lane.putBack(failed)
+		opens = !cutOff && slices.ContainsFunc(failed, func(r *request) bool { return r.brokeAgain(t.conn) })
+		failed = t.lane.putBack(failed, t.conn)
 	case trouble.cause == slow, trouble.cause == silent && (isBulky(failed) || m.heardLately()):
 		err = &failure{trouble.text, slow}
 		m.wakeWatcher()

@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -29,7 +30,8 @@ type request struct {
 	refusal error
 
 	// master.mu guards these.
-	resent, unwanted bool
+	unwanted   bool
+	firstBroke time.Time // when a connection first broke under it
 
 	done chan struct{}
 	err  error // set before done is closed
@@ -39,6 +41,12 @@ type request struct {
 
 func commandRequest(m *master, cmd redis.Cmder) *request {
 	return &request{master: m, lane: scriptLane, size: 1, command: cmd, done: make(chan struct{})}
+}
+
+// brokeAgain reports whether conn is the second to break under r, and has worked since the first
+// did. One that has been idle all that time may have been closed together with the first.
+func (r *request) brokeAgain(conn *Conn) bool {
+	return !r.firstBroke.IsZero() && conn.idleSince.After(r.firstBroke)
 }
 
 func (r *request) late() bool { return r.window.Err() != nil }
