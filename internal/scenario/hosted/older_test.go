@@ -70,7 +70,9 @@ func TestAMasterComesBackWithOlderData(t *testing.T) {
 				w.Check(master.RestartFrom(snapshot))
 				w.warm(reader.rows.Get, ids...) // no read on the way may be old
 				w.settled(reader)
-				w.read(w.node().rows.Get, ids...)
+				late := w.node()
+				w.read(late.rows.Get, ids...)
+				w.Check(late.Close()) // or it could move the markers, and notice the next loss, in the reader's place
 				if reader.Health().LocalDrops == drops {
 					t.Errorf("the loss on master %d was not reported", i)
 				}
