@@ -19,12 +19,7 @@ func (c *Cache) GetMany(ctx context.Context, call Call, keys []key.Entry) error 
 	if answers = r.lookup(keys); r.verifies(c.Sample(), answers) {
 		return r.verify(keys, answers)
 	}
-	rest, seen := missing(keys, answers), []answer(nil)
-	for _, a := range answers {
-		if !a.hit() {
-			seen = append(seen, a)
-		}
-	}
+	rest, seen := missing(keys, answers), misses(answers)
 	if len(rest) == 0 {
 		return nil
 	}

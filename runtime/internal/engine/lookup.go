@@ -17,7 +17,6 @@ type answer struct {
 	// age is that of its entry. The call has been given the value of a hit.
 	age    entry.Age
 	remote bool // it came from Redis
-	null   bool
 	// content is that of a hit.
 	content entry.Content
 	// unreached says that the backend could not be asked.
@@ -67,7 +66,7 @@ func (r *read) lookupCopies(keys []key.Entry) []answer {
 		var content entry.Content
 		if r.copies().Hit(keys[i].Name, &content) {
 			if _, ok := r.call.Accept(&keys[i], content); ok {
-				answers[i] = answer{age: entry.Fresh, null: content.Null(), content: content}
+				answers[i] = answer{age: entry.Fresh, content: content}
 			}
 		}
 	}
@@ -89,7 +88,7 @@ func (r *read) accept(k *key.Entry, found *backend.Found, before moment) answer 
 	if table := r.copies(); table != nil {
 		table.Keep(&r.Policy, local.Copy{Key: k, Late: found.Late, Content: content, At: before.at, Age: found.Age, Holds: found.Holds}, before.stamp)
 	}
-	return answer{age: found.Age, remote: r.Shared, null: content.Null(), content: content}
+	return answer{age: found.Age, remote: r.Shared, content: content}
 }
 
 // reportTrouble reports each corrupt entry, and one error for the whole step.
@@ -121,6 +120,16 @@ func missing(keys []key.Entry, answers []answer) (rest []key.Entry) {
 	for i, a := range answers {
 		if !a.hit() {
 			rest = append(rest, keys[i])
+		}
+	}
+	return rest
+}
+
+// misses returns the answers for the keys that missing returns.
+func misses(answers []answer) (rest []answer) {
+	for _, a := range answers {
+		if !a.hit() {
+			rest = append(rest, a)
 		}
 	}
 	return rest

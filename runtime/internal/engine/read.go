@@ -92,7 +92,7 @@ func (r *read) finish(keys []key.Entry, answers []answer) {
 		default:
 			local++
 		}
-		if a.null {
+		if a.content.Null() {
 			nulls++
 		}
 		if a.age == entry.Due {

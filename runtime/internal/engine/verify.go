@@ -65,14 +65,15 @@ func (r *read) verify(keys []key.Entry, seen []answer) error {
 	}
 
 	// The caller gets what it would have got with no Verify.
-	var missed []answer
 	for i, a := range seen {
 		if !a.hit() {
-			missed = append(missed, a)
-		} else if _, ok := r.call.Accept(&keys[i], a.content); !ok {
+			continue
+		}
+		if _, ok := r.call.Accept(&keys[i], a.content); !ok {
 			return got.err
 		}
 	}
+	missed := misses(seen)
 	if len(missed) == 0 {
 		return nil
 	}
@@ -87,7 +88,7 @@ func (r *read) passAndCompare(keys []key.Entry, seen []answer) result {
 			return got
 		}
 	}
-	if !r.shadow() && len(missing(keys, seen)) == 0 {
+	if !r.shadow() && len(misses(seen)) == 0 {
 		// A sample is not worth a wait, nor a load that the source has no room for.
 		if err := r.enterRoomWithin(0); err != nil {
 			return result{err: err}
@@ -110,7 +111,7 @@ func (r *read) loadAndCompare(keys []key.Entry, seen []answer) result {
 		defer r.cache.home.Hold(&r.Cache, claims.keys)()
 	}
 	got, results := r.callSource(keys, m)
-	if got.err == nil && r.ctx.Err() != nil && !r.shadow() && !slices.ContainsFunc(seen, func(a answer) bool { return !a.hit() }) {
+	if got.err == nil && r.ctx.Err() != nil && !r.shadow() && len(misses(seen)) == 0 {
 		got.err = r.ctx.Err() // the answer may have been cut short, and the cached one is whole
 	}
 	if got.err != nil || r.ctx.Err() != nil {
