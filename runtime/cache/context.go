@@ -42,6 +42,10 @@ func WithTx(ctx context.Context) (context.Context, func()) {
 	return mode.With(ctx, m), m.Tx.End
 }
 
+// RecentlyWritten reports whether ctx is that of a load which began within Options.ReplicaLag of a
+// write to its entry. A replica may not have that write yet, so the source should ask the primary.
+func RecentlyWritten(ctx context.Context) bool { return mode.From(ctx).RecentlyWritten }
+
 // A DecoratorOption is given to a generated constructor.
 type DecoratorOption func(*engine.Placement)
 

@@ -76,6 +76,9 @@ const (
 	EventBadEntry EventKind = "bad_entry"
 	// EventRedisError is a Redis call that failed, or that an open breaker spared.
 	EventRedisError EventKind = "redis_error"
+	// EventFeedError is a failure to read an outbox, or a second in which no feed served a cache that has a
+	// reads option.
+	EventFeedError EventKind = "feed_error"
 	// EventBreakerOpen begins a time in which one Redis master is not used.
 	EventBreakerOpen EventKind = "breaker_open"
 	// EventBreakerClose ends it.
@@ -108,6 +111,8 @@ type Stats struct {
 	Faults, BadEntries uint64
 	// RedisErrors counts those of this cache's reads, stores and locks. Health has the rest.
 	RedisErrors uint64
+	// FeedErrors counts the seconds in which no feed served a reader. Health has the failures of the feeds.
+	FeedErrors uint64
 
 	// LocalBytes is about how much of the local tier the cache takes up now. Copies that were replaced
 	// or evicted count until newer ones push them out.

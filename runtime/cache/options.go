@@ -50,6 +50,11 @@ type Options struct {
 	// RefreshTimeout bounds one reload. The default is 30s.
 	RefreshTimeout time.Duration
 
+	// ReplicaLag is how far behind its primary a database that the sources read may be. A value that is
+	// loaded within that time of a write to it is not kept past that time, and RecentlyWritten is true
+	// in its load. Each load then takes one more round trip to Redis. The default is no lag.
+	ReplicaLag time.Duration
+
 	// LocalBytes caps the local tier, which grows as it is used. The default is 64 MiB, and the
 	// least is 1 MiB. A value over about a sixtieth of it stays in Redis only.
 	LocalBytes int
@@ -146,6 +151,7 @@ func (o Options) resolve() (engine.Config, error) {
 		},
 		LockLease:      f.duration("LockLease", o.LockLease, 5*time.Second),
 		RefreshTimeout: f.duration("RefreshTimeout", o.RefreshTimeout, 30*time.Second),
+		ReplicaLag:     min(f.duration("ReplicaLag", o.ReplicaLag, 0), policy.Forever),
 		MaxValueBytes:  f.size("MaxValueBytes", o.MaxValueBytes, 1, 8<<20),
 		MaxLoads:       f.size("MaxLoads", o.MaxLoads, 1, 0),
 		MaxLoadsOf:     map[string]int{},

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"reflect"
+	"time"
 
 	"github.com/cachegen/cachegen/runtime/internal/report"
 )
@@ -43,12 +44,19 @@ type Health struct {
 	// LocalBytes is what the local tier has allocated, and LocalObjects how many immutable values it holds.
 	LocalBytes, LocalObjects int
 
+	// FeedDelay is how long the oldest change has waited in an outbox, or how long a feed has been silent.
+	// FeedBacklog is how many wait. Every process that follows a feed or has a reads cache knows them.
+	FeedDelay   time.Duration
+	FeedBacklog int
+
 	BreakerOpens, LocalDrops uint64
 	// TagEvictions and TagFaults are Stats.Evictions and Stats.Faults for tags, which span caches.
 	// TagFaults also counts the panics of the Observer or the Logger over what concerns no one cache.
 	TagEvictions, TagFaults uint64
 	// RedisErrors counts those of evictions and of following the log.
 	RedisErrors uint64
+	// FeedErrors counts the failures to read an outbox.
+	FeedErrors uint64
 }
 
 // Health returns the manager's present state.
@@ -57,10 +65,12 @@ func (m *Manager) Health() Health {
 	c := e.Reporter().Manager
 	breakerOpen, queued := e.RedisHealth()
 	bytes, objects := e.Local().Size()
+	delay, backlog := e.FeedHealth()
 	return Health{
 		BreakerOpen: breakerOpen, QueuedEvictions: queued, LocalBytes: bytes, LocalObjects: objects,
 		BreakerOpens: c.Total(report.BreakerOpen), LocalDrops: c.Total(report.LocalDrop),
 		TagEvictions: c.Total(report.Evict), TagFaults: c.Total(report.Fault),
 		RedisErrors: c.Total(report.RedisError),
+		FeedDelay:   delay, FeedBacklog: backlog, FeedErrors: c.Total(report.FeedError),
 	}
 }

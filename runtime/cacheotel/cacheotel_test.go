@@ -106,6 +106,10 @@ func (r rig) collect(t *testing.T) map[string]float64 {
 				points = data.DataPoints
 			case metricdata.Gauge[int64]:
 				points = data.DataPoints
+			case metricdata.Gauge[float64]:
+				for _, p := range data.DataPoints {
+					series[spell(m.Name, p.Attributes)] = p.Value
+				}
 			case metricdata.Histogram[float64]:
 				for _, p := range data.DataPoints {
 					series[spell(m.Name, p.Attributes)] = p.Sum
@@ -213,7 +217,7 @@ func TestGaugesFollowAnOutage(t *testing.T) {
 		got := r.collect(t)
 		for name, want := range map[string]float64{
 			"cachegen.breaker.open": open, "cachegen.queued_evictions": queued,
-			"cachegen.local.size": float64(m.Health().LocalBytes), "cachegen.local.objects": 0,
+			"cachegen.local.size": float64(m.Health().LocalBytes), "cachegen.local.objects": 0, "cachegen.feed.delay": 0, "cachegen.feed.backlog": 0,
 		} {
 			if value, ok := got[name]; !ok || value != want {
 				t.Errorf("want %s=%v in %v", name, want, got)

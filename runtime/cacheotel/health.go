@@ -11,7 +11,7 @@ import (
 )
 
 // RegisterHealth reports the state in m.Health as the gauges cachegen.breaker.open,
-// cachegen.queued_evictions, cachegen.local.size and cachegen.local.objects.
+// cachegen.queued_evictions, cachegen.local.size, cachegen.local.objects, cachegen.feed.delay and cachegen.feed.backlog.
 // The meter keeps m alive until the registration is unregistered.
 func RegisterHealth(meter metric.Meter, m *cache.Manager) (metric.Registration, error) {
 	var errs []error
@@ -25,8 +25,11 @@ func RegisterHealth(meter metric.Meter, m *cache.Manager) (metric.Registration, 
 		queued  = gauge("cachegen.queued_evictions", "{eviction}", "Evictions that wait for Redis.")
 		size    = gauge("cachegen.local.size", "By", "Memory that the local tier has allocated.")
 		objects = gauge("cachegen.local.objects", "{object}", "Immutable values in the local tier.")
+		backlog = gauge("cachegen.feed.backlog", "{row}", "Changes that wait in the outboxes.")
 	)
-	if err := errors.Join(errs...); err != nil {
+	delay, err := meter.Float64ObservableGauge("cachegen.feed.delay", metric.WithUnit("s"),
+		metric.WithDescription("How long the oldest change has waited in an outbox, or a feed has been silent."))
+	if err := errors.Join(append(errs, err)...); err != nil {
 		return nil, fmt.Errorf("cacheotel: %w", err)
 	}
 	return meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
@@ -39,6 +42,8 @@ func RegisterHealth(meter metric.Meter, m *cache.Manager) (metric.Registration, 
 		o.ObserveInt64(queued, int64(h.QueuedEvictions))
 		o.ObserveInt64(size, int64(h.LocalBytes))
 		o.ObserveInt64(objects, int64(h.LocalObjects))
+		o.ObserveInt64(backlog, int64(h.FeedBacklog))
+		o.ObserveFloat64(delay, h.FeedDelay.Seconds())
 		return nil
-	}, breaker, queued, size, objects)
+	}, breaker, queued, size, objects, backlog, delay)
 }

@@ -67,6 +67,8 @@ var (
 	localBytes      = describe("local_bytes", "Memory that the local tier has allocated.")
 	cacheLocalBytes = describe("cache_local_bytes", "About how much of the local tier a cache takes up.", "cache")
 	localObjects    = describe("local_objects", "Immutable values in the local tier.")
+	feedDelay       = describe("feed_delay_seconds", "How long the oldest change has waited in an outbox, or a feed has been silent.")
+	feedBacklog     = describe("feed_backlog", "Changes that wait in the outboxes.")
 	localDrops      = describe("local_drops_total", "Times that every local copy was dropped after a gap in the log of writes.")
 )
 
@@ -97,6 +99,7 @@ func (out sink) health(h cache.Health) {
 	out.counter(ofEvent[report.Evict], h.TagEvictions, "")
 	out.counter(ofEvent[report.Fault], h.TagFaults, "")
 	out.counter(ofEvent[report.RedisError], h.RedisErrors, "")
+	out.counter(ofEvent[report.FeedError], h.FeedErrors, "")
 
 	open := 0
 	if h.BreakerOpen {
@@ -108,6 +111,8 @@ func (out sink) health(h cache.Health) {
 	out.gauge(localBytes, h.LocalBytes)
 	out.gauge(localObjects, h.LocalObjects)
 	out.counter(localDrops, h.LocalDrops)
+	out(prometheus.MustNewConstMetric(feedDelay, prometheus.GaugeValue, h.FeedDelay.Seconds()))
+	out.gauge(feedBacklog, h.FeedBacklog)
 }
 
 func (out sink) counter(desc *prometheus.Desc, n uint64, labels ...string) {

@@ -118,6 +118,10 @@ var seriesOf = map[string]string{
 	"Health.TagEvictions":    `evictions_total{cache=""} 7`,
 	"Health.TagFaults":       `faults_total{cache=""} 7`,
 	"Health.RedisErrors":     `redis_errors_total{cache=""} 7`,
+	"Stats.FeedErrors":       `feed_errors_total{cache="c"} 7`,
+	"Health.FeedErrors":      `feed_errors_total{cache=""} 7`,
+	"Health.FeedDelay":       `feed_delay_seconds 7e-09`,
+	"Health.FeedBacklog":     `feed_backlog 7`,
 }
 
 func TestEachFieldMovesItsOwnSeries(t *testing.T) {

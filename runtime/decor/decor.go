@@ -100,7 +100,8 @@ func BindNamed[S, C any](m *cache.Manager, next S, name string, opts []cache.Dec
 	if name == "" {
 		return nil, nil, errors.New(`cachegen: the name is empty; give each instantiation one of its own, such as "users"`)
 	}
-	return Bind(m, next, append([]cache.DecoratorOption{cache.ForSource(name)}, opts...), declare)
+	named := func(p *engine.Placement) { p.Named(name) }
+	return Bind(m, next, append([]cache.DecoratorOption{named}, opts...), declare)
 }
 
 // bypasses reports whether a read in mode m must leave the cache alone.

@@ -51,11 +51,14 @@ type Shared interface {
 	Backend
 	gate.Locker
 	Catalog
+	Board
 
 	// Start begins to follow the writes of other processes. It waits up to one timeout for that.
 	Start(Listener)
 	// CatchUp returns once the Listener has heard of every write that Redis had at the call.
 	CatchUp(ctx context.Context) error
+	// WrittenWithin calls note for each write that is at most d old. whole is false if the log has lost some.
+	WrittenWithin(ctx context.Context, d time.Duration, note func(names []string, age time.Duration)) (whole bool, _ error)
 	// Health reports whether any breaker is open, and how many evictions are queued.
 	Health() (breakerOpen bool, queued int)
 	// Close delivers the queued evictions, until ctx ends. Later writes each make a connection.

@@ -44,6 +44,10 @@ type Result struct {
 	TTL    time.Duration // from the ttl expression, or policy.Forever
 	Late   []string      // the fences that the value gives
 	Args   string        // under background
+
+	// lagging says that it may come from a replica that lacks a write, as it may for lagLeft more.
+	lagging bool
+	lagLeft time.Duration
 }
 
 // ErrUnsplit ends the load of a batch whose answer says nothing certain about single elements.

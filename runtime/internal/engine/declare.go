@@ -26,6 +26,9 @@ func (e *Engine) Place() Placement { return Placement{space: e.space} }
 // From moves the decorator to a source of its own.
 func (p *Placement) From(source string) { p.space = p.space.From(source) }
 
+// Named moves it to an instantiation of a generic interface.
+func (p *Placement) Named(name string) { p.space = p.space.Named(name) }
+
 // Within binds the decorator to a transaction.
 func (p *Placement) Within(tx *mode.Tx) { p.tx = tx }
 
@@ -76,6 +79,8 @@ type Reader struct {
 	Parts       []any // constants, or nil
 	Fingerprint uint64
 	Job         uint64
+	// Reads is what its reads options name, and LateReads those of them that use the result.
+	Reads, LateReads []key.Column
 }
 
 // Bind returns the binding of the given type of caches, which declare makes on first use.
@@ -91,6 +96,7 @@ func (e *Engine) Bind(caches reflect.Type, space key.Space, declare func(*Plan) 
 	b, err := e.adopt(id, p)
 	if b == &p.binding {
 		e.checkOverrides(p.readers) // outside the lock too, since it calls the hooks
+		e.expectFeeds(space, p.readers)
 	}
 	return b, err
 }

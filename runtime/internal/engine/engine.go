@@ -35,6 +35,7 @@ type Config struct {
 	Local    local.Config
 
 	LockLease, RefreshTimeout time.Duration
+	ReplicaLag                time.Duration
 	MaxValueBytes             int
 	// MaxLoads caps the loads of all caches, and MaxLoadsOf those of single ones. 0 is no cap.
 	MaxLoads   int
@@ -81,6 +82,9 @@ type Engine struct {
 	unchecked  unchecked
 	undeclared undeclared
 
+	feeds sync.Map   // key.Space → *feeds
+	lag   *lagWindow // nil with no ReplicaLag
+
 	bindings sync.Map // bindingKey → *Binding
 	mu       sync.Mutex
 	readers  map[string][]*Cache // by the head of their keys
@@ -103,7 +107,7 @@ func New(config Config, connect func(*report.Cache) (backend.Shared, error)) (e 
 	if e.tier, err = local.New(config.Local); err != nil {
 		return nil, fmt.Errorf("cachegen: local tier: %w", err)
 	}
-	e.memory = memory.New(e.tier)
+	e.memory, e.lag = memory.New(e.tier), newLagWindow(config.ReplicaLag, e.space, e.tier.Now)
 	if connect != nil {
 		if e.redis, err = connect(e.reporter.Manager); err != nil {
 			return nil, err
@@ -146,9 +150,15 @@ func (e *Engine) tick() tick { return tick(e.ticks.Add(1)) }
 // listener drops what the process keeps of the entries that others evict.
 type listener struct{ *Engine }
 
-func (l listener) Written(names []string) { l.tier.Evict(names, local.Stamp{}) }
+func (l listener) Written(names []string) {
+	l.lag.note(names, 0)
+	l.tier.Evict(names, local.Stamp{})
+}
 
-func (l listener) MissedWrites() { l.tier.EvictAll() }
+func (l listener) MissedWrites() {
+	l.lag.noteGap()
+	l.tier.EvictAll()
+}
 
 func (l listener) Caches() (targets []key.Target) {
 	l.mu.Lock()

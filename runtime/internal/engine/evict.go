@@ -31,7 +31,7 @@ type Write struct {
 	doubts  map[eviction]*doubt
 	inScope []eviction // those that have a scope
 
-	byHand, succeeded, canPut bool
+	byHand, rows, succeeded, canPut bool
 }
 
 // NewWrite begins a write. bound is the transaction of the decorator, or nil.
@@ -97,6 +97,9 @@ func (w *Write) lockAndEvict() error {
 
 // finish evicts and puts, or leaves that to the transaction. Trouble is reported, and never fails the call.
 func (w *Write) finish(own tickets) {
+	if w.rows {
+		w.evictRows()
+	}
 	if len(w.targets) > 0 && !w.recordTargets() {
 		w.engine.check(w.ctx, w.allDoubts(), w.targets)
 		own, _ = w.engine.evict(w.ctx, w.targets, own)
@@ -148,6 +151,7 @@ func (e *Engine) evict(ctx context.Context, named map[key.Target]bool, own ticke
 //
 // and the reader's copy looks newer than the write.
 func (e *Engine) invalidate(ctx context.Context, targets []key.Target, own tickets) (_ tickets, err error) {
+	e.lag.noteTargets(targets)
 	if e.redis != nil {
 		defer e.unmarked.add()()
 		own.redis, err = e.redis.Invalidate(ctx, targets, own.redis)

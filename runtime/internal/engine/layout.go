@@ -30,6 +30,21 @@ func tagsOf(layout string) iter.Seq2[string, int] {
 	}
 }
 
+// usesResult matches an expression of a layout that may use the result.
+var usesResult = regexp.MustCompile(`\b(result\d*|it)\b`)
+
+// lateTagsOf iterates over the kind of each tag in a layout that may come from the result.
+func lateTagsOf(layout string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, word := range splitOutside(layout, ' ') {
+			tag, isTag := strings.CutPrefix(word, "tag=")
+			if kind, parts, _ := strings.Cut(tag, "("); isTag && usesResult.MatchString(parts) && !yield(kind) {
+				return
+			}
+		}
+	}
+}
+
 // splitOutside splits Go source at each separator that is in no brackets and no quotes.
 func splitOutside(source string, separator byte) (pieces []string) {
 	start, depth := 0, 0

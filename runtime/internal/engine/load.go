@@ -81,7 +81,8 @@ func (r *read) load(c claims) (result, []backend.Loaded) {
 	values := make([]backend.Loaded, len(c.keys))
 	for i := range values {
 		if results != nil { // after ErrUnsplit, the commit only removes what may be outdated
-			values[i] = r.toStore(r.ctx, r.report, &results[i])
+			// The settings of now: those that the read began with may have been replaced before its claim.
+			values[i] = r.cache.settings.Load().toStore(r.ctx, r.report, &results[i])
 		}
 		values[i].Key, values[i].Ticket = c.keys[i], c.found[i].Ticket
 	}
@@ -107,6 +108,11 @@ func (r *read) callSource(keys []key.Entry, m mode.Mode) (got result, results []
 	defer m.Hold(r.lock, key.Names(keys)...).End()
 	if r.engine.hasNoContext.Load() && (r.flight == nil || r.Timeout > 0) { // or joinOrLead has said so
 		defer gate.LoadingHere(r.led())()
+	}
+	if r.engine.lag != nil {
+		check := r.checkLag(keys)
+		m.RecentlyWritten = m.RecentlyWritten || check.recent
+		defer func() { r.limitLives(check, results) }()
 	}
 	got.began = r.engine.tick()
 	began := r.engine.tier.Now()
@@ -138,6 +144,11 @@ func (s *settings) toStore(ctx context.Context, reports *report.Cache, res *Resu
 	life := min(s.TTL, res.TTL)
 	if res.Content.Null() {
 		life = s.Null
+	}
+	if res.lagging {
+		if life = min(life, res.lagLeft); s.Stale > 0 {
+			life = 0 // it would stay on as a stale value
+		}
 	}
 	if res.Failed {
 		return backend.Loaded{}

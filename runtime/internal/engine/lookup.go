@@ -155,12 +155,8 @@ func (r *read) catchUp() bool {
 	if e.redis == nil || caughtUp.Load() == any(e) {
 		return true
 	}
-	awaitOwnWrites := e.unmarked.soFar()
-	if err := e.redis.CatchUp(r.ctx); err != nil {
+	if err := e.awaitWrites(r.ctx); err != nil {
 		r.reportRedis(err)
-		return false
-	}
-	if awaitOwnWrites(r.ctx) != nil {
 		return false
 	}
 	caughtUp.Store(e)

@@ -33,6 +33,8 @@ type Cache struct {
 	settings atomic.Pointer[settings]
 	// writes says that the reader has a put or an evict, and loaded that it has called its source.
 	writes, loaded atomic.Bool
+	// unfed says why no feed evicts what the reader reads. It is nil while one does.
+	unfed atomic.Pointer[error]
 }
 
 // settings are a reader's directive and the manager's options, resolved.
@@ -46,12 +48,22 @@ type settings struct {
 func (c *Cache) configure(space key.Space, options Settings) error {
 	r := &c.reader
 	resolved, err := r.Policy.Resolve(options.Defaults, options.Overrides[r.Policy.Name])
+	if c.unfed.Load() != nil {
+		resolved = resolved.Unfed()
+	}
 	s := &settings{Cache: backend.Cache{Policy: resolved, Space: space, Fingerprint: r.Fingerprint, Job: r.Job}}
 	if !s.Shared || s.Local > 0 {
 		s.table = c.engine.tier.Table(&s.Policy, s.Fingerprint)
 	}
 	c.settings.Store(s)
 	return err
+}
+
+// reconfigure resolves the settings again, after a change in what they come from.
+func (c *Cache) reconfigure() {
+	c.engine.mu.Lock()
+	defer c.engine.mu.Unlock()
+	_ = c.configure(c.Space(), c.engine.config.Settings) // it worked in Declare
 }
 
 // copies returns the table of the cache's copies of entries in Redis, or nil if it keeps none.

@@ -20,11 +20,15 @@ type ledger struct {
 	targets map[key.Target]bool
 	doubts  []*doubt
 	held    locks
+	rows    []key.Space // whose outboxes to drain
 }
 
 // Settle implements mode.Ledger.
 func (l *ledger) Settle(ctx context.Context) {
 	defer l.held.release()
+	for _, space := range l.rows {
+		l.engine.drain(ctx, space)
+	}
 	l.engine.check(ctx, l.doubts, l.targets)
 	_, _ = l.engine.evict(ctx, l.targets, tickets{}) // reported, and queued
 }

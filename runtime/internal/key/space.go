@@ -4,6 +4,9 @@
 //	prefix:#all:name[@source][/scope]{copy}        the fence of a cache, or of one scope of it
 //	prefix:#kind:kind[@source]{copy}               the fence of a kind of tag
 //	prefix:#tag:kind[@source][/scope]:part:part    the fence of a tag
+//	prefix:#table:table[@source]{copy}             the fence of all that is read from a table
+//	prefix:#row:table[@source][:column:value]      the fence of any of its rows, or of those with a value
+//	prefix:#feeds[@source]                         what the feeds of a source say of themselves
 //	prefix:#lock:… and prefix:#reload:…            an entry's locks
 //	prefix:#due:name[@source]:job                  a background schedule
 //	prefix:#log                                    the log of writes
@@ -30,12 +33,16 @@ import (
 const (
 	maxLen    = 200
 	maxPrefix = 100 // a shortened key keeps its whole prefix
+	// uncut is how much of a name shorten always keeps.
+	uncut = maxLen - 1 - 2*sha256.Size - utf8.UTFMax
 )
 
 // Space is where one decorator's names live.
 type Space struct {
 	prefix string // with its colon
 	source string // empty, or "@…"
+	// database is source, less the name of a generic interface's instantiation.
+	database string
 }
 
 // NewSpace returns the space of a manager.
@@ -47,7 +54,20 @@ func (s Space) From(source string) Space {
 		return s
 	}
 	text := string(keypart.AppendText(nil, source))
-	s.source += "@" + strings.ReplaceAll(text, "@", "%40")
+	text = "@" + strings.ReplaceAll(text, "@", "%40")
+	s.source, s.database = s.source+text, s.database+text
+	return s
+}
+
+// Named is From for an instantiation of a generic interface, which shares its rows with the others.
+func (s Space) Named(name string) Space {
+	s.source = s.From(name).source
+	return s
+}
+
+// Database returns the space of the feeds that serve s.
+func (s Space) Database() Space {
+	s.source = s.database
 	return s
 }
 

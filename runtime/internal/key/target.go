@@ -45,6 +45,20 @@ func (s Space) Kind(kind string) Target {
 	return Target{Name: shorten(s.prefix + "#kind:" + kind + s.source), Wide: true}
 }
 
+// FamilyOf returns one text for all the tags of a kind, and one for all the rows of a table. It is no
+// target's name. For any other name it returns "".
+func (s Space) FamilyOf(name string) string {
+	for _, family := range [...]string{"#tag:", "#row:"} {
+		if rest, ok := strings.CutPrefix(strings.TrimPrefix(name, s.prefix), family); ok {
+			if end := strings.IndexAny(rest, "/:"); end >= 0 {
+				rest = rest[:end]
+			}
+			return " " + family + rest[:min(len(rest), uncut-len(s.prefix)-len(family))]
+		}
+	}
+	return ""
+}
+
 // Widen returns the target that covers t and its siblings.
 func (t Target) Widen() Target {
 	if t.Parent == "" {

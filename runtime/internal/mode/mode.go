@@ -17,6 +17,8 @@ type Mode struct {
 
 	// InLoad marks a call that the source of a load makes.
 	InLoad bool
+	// RecentlyWritten marks a load that began within Options.ReplicaLag of a write to its entry.
+	RecentlyWritten bool
 	// Loading is the engine's cache whose load that is.
 	Loading any
 	// Primed marks a read that package cachetest makes, and what its source calls.

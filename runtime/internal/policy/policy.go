@@ -85,6 +85,19 @@ func (p Policy) Resolve(defaults, override Lifetimes) (Policy, error) {
 	return p, nil
 }
 
+// Unfed is p for a cache whose evictions may not come. It serves nothing older than Local.
+func (p Policy) Unfed() Policy {
+	if p.Local == 0 {
+		p.Disabled = true
+		return p
+	}
+	p.TTL, p.Null, p.Stale = min(p.TTL, p.Local), min(p.Null, p.Local), 0
+	if p.Refresh >= p.TTL {
+		p.Refresh = p.TTL / 2
+	}
+	return p
+}
+
 // choose lets no override turn on what the directive turned off: promises depend on that.
 func choose(declared, override, fallback time.Duration) time.Duration {
 	if declared < 0 {

@@ -280,6 +280,17 @@ var (
 		Metric:   "redis_errors_total",
 		Help:     "Redis calls that failed; with no cache label, those for writes and their log.",
 	})
+	FeedError = declare(Description{
+		Name:     "feed_error",
+		Doc:      "is a failure to read an outbox, or a second in which no feed served a cache that has a reads option.",
+		Meaning:  "An outbox could not be read, or no feed serves a `reads` cache. That is reported each second.",
+		Level:    slog.LevelWarn,
+		Message:  "the database's changes are not being evicted",
+		Field:    "FeedErrors",
+		FieldDoc: "FeedErrors counts the seconds in which no feed served a reader. Health has the failures of the feeds.",
+		Metric:   "feed_errors_total",
+		Help:     "Seconds in which no feed served a reader; with no cache label, failures to read an outbox.",
+	})
 	BreakerOpen = declare(Description{
 		Name:    "breaker_open",
 		Doc:     "begins a time in which one Redis master is not used.",

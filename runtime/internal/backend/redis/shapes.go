@@ -3,19 +3,16 @@ package redis
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/cachegen/cachegen/runtime/internal/backend"
 	"github.com/cachegen/cachegen/runtime/internal/backend/redis/wire"
-	"github.com/cachegen/cachegen/runtime/internal/report"
 )
 
 const (
 	shapeVersion = 1
-	shapesPerOp  = 256
 	// A process publishes its shapes again at each shapeRenewal, for shapeLease and their own life.
 	shapeRenewal = time.Minute
 	shapeLease   = 10 * time.Minute
@@ -123,46 +120,27 @@ func (s *store) keepPublished() {
 }
 
 func (s *store) sendShapes(shapes []backend.Shape) error {
-	var ops []wire.Op
-	for some := range slices.Chunk(shapes, shapesPerOp) {
-		args := []any{"publish", len(some)}
-		for _, shape := range some {
-			member, _ := json.Marshal(storedShape{ // has nothing that could fail
-				Version: shapeVersion, Cache: shape.Cache, Tag: shape.Tag, Source: shape.Source, Scoped: shape.Scoped, Parts: shape.Parts,
-			})
-			args = append(args, string(member), wire.Millis(shapeLease+shape.Life))
-		}
-		ops = append(ops, wire.NewOp(s.Space.Shapes(), args...))
+	notices := make([]backend.Notice, len(shapes))
+	for i, shape := range shapes {
+		text, _ := json.Marshal(storedShape{ // has nothing that could fail
+			Version: shapeVersion, Cache: shape.Cache, Tag: shape.Tag, Source: shape.Source, Scoped: shape.Scoped, Parts: shape.Parts,
+		})
+		notices[i] = backend.Notice{Text: string(text), Life: shapeLease + shape.Life}
 	}
-	if s.life.Err() != nil {
-		return s.life.Err() // it would open a connection of its own
-	}
-	err := wire.FirstError(s.wire.Run(s.life, ops...))
-	s.reportRefusal(s.life, err)
-	return err
+	return s.Post(s.life, s.Space.Shapes(), notices)
 }
 
 func (s *store) Published(ctx context.Context, edition string) (shapes []backend.Shape, current string, _ error) {
-	reply := s.wire.Run(ctx, wire.NewOp(s.Space.Shapes(), "published", edition))[0]
-	s.reportRefusal(ctx, reply.Err)
-	members := reply.Field(1)
-	for i := 0; i < members.Len(); i += 2 {
+	notices, current, err := s.Posted(ctx, s.Space.Shapes(), edition)
+	for _, notice := range notices {
 		var stored storedShape
-		if json.Unmarshal([]byte(members.Field(i).Text()), &stored) == nil && stored.Version == shapeVersion {
+		if json.Unmarshal([]byte(notice.Text), &stored) == nil && stored.Version == shapeVersion {
 			shapes = append(shapes, backend.Shape{
-				Cache: stored.Cache, Tag: stored.Tag, Source: stored.Source, Scoped: stored.Scoped, Parts: stored.Parts,
-				Life: members.Field(i + 1).Duration(),
+				Cache: stored.Cache, Tag: stored.Tag, Source: stored.Source, Scoped: stored.Scoped, Parts: stored.Parts, Life: notice.Life,
 			})
 		}
 	}
-	return shapes, reply.Field(0).Text(), reply.Err
-}
-
-// reportRefusal leaves any other failure to the breaker.
-func (s *store) reportRefusal(ctx context.Context, err error) {
-	if wire.Refused(err) {
-		s.Report.Error(ctx, report.RedisError, err)
-	}
+	return shapes, current, err
 }
 
 // A republisher is a listener that also publishes again after a gap in the log. The shapes are in the

@@ -159,6 +159,9 @@ local function run(key)
     local write, last = arg(), call('XREVRANGE', key, '+', '-', 'COUNT', 1)[1]
     result = last and {last[1], last[2][4] or ''} or {append(key, LOG_LENGTH, 'w', write, 't', ''), write}
 
+  elseif op == 'time' then
+    result = now()
+
   elseif op == 'keeplog' then
     call('PEXPIRE', key, LOG_LIFE)
 
