@@ -1,4 +1,4 @@
-# docs/testing.md says what each target is for.
+# docs/contributing/testing.md says what each target is for.
 
 FUZZTIME ?= 5m
 

@@ -2,7 +2,7 @@ module github.com/cachegen/cachegen
 
 go 1.26.0
 
-// A user's go.mod is raised to these versions, so they are kept low. See docs/testing.md.
+// A user's go.mod is raised to these versions, so they are kept low. See docs/contributing/testing.md.
 require (
 	github.com/allegro/bigcache/v3 v3.1.0
 	github.com/aymanbagabas/go-udiff v0.2.0

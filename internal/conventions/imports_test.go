@@ -29,7 +29,7 @@ var owners = map[string][]string{
 
 // layers reads the picture in the manual, and returns the line of each package, counted from the bottom.
 func layers(t *testing.T) map[string]int {
-	page, err := os.ReadFile(filepath.Join(root, "docs", "architecture.md"))
+	page, err := os.ReadFile(filepath.Join(root, "docs", "contributing", "architecture.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,7 +43,7 @@ func layers(t *testing.T) map[string]int {
 				pkg = "runtime/internal/" + name
 			}
 			if _, err := os.Stat(filepath.Join(root, pkg)); err != nil {
-				t.Errorf("docs/architecture.md shows %s, which is no package", name)
+				t.Errorf("docs/contributing/architecture.md shows %s, which is no package", name)
 			}
 			layerOf[pkg] = len(lines) - i
 		}
@@ -79,7 +79,7 @@ func TestImportsGoOneWay(t *testing.T) {
 					t.Errorf("%s imports %s; the generator stands alone", path, ours)
 				}
 			case layerOf[ours] == 0 || layerOf[ours] >= layerOf[pkg]:
-				t.Errorf("%s imports %s, which docs/architecture.md does not show on a lower line", path, ours)
+				t.Errorf("%s imports %s, which docs/contributing/architecture.md does not show on a lower line", path, ours)
 			}
 		}
 	}

@@ -1,4 +1,5 @@
-// Package codec turns cached values into bytes and back. docs/values.md has the rules and the format.
+// Package codec turns cached values into bytes and back. docs/values.md has the rules,
+// and docs/contributing/formats.md the format.
 package codec
 
 import (

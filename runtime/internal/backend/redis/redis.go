@@ -1,5 +1,5 @@
 // Package redis is the backend of caches whose entries all processes share. It has the steps of the
-// protocol, the log of writes and the queue of evictions. docs/architecture.md says why they are safe.
+// protocol, the log of writes and the queue of evictions. docs/contributing/architecture.md says why they are safe.
 package redis
 
 import (
