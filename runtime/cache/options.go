@@ -82,6 +82,10 @@ type Options struct {
 	// warning. Ordinary outcomes are logged if the debug level is enabled when New is called.
 	// The default is slog.Default().
 	Logger *slog.Logger
+	// LogKeys adds keys, and the text of the source's errors and panics, to the log. Those may hold
+	// users' data. Without it, such an error is logged by its types and by causes that hold no data,
+	// such as a timeout, a refused connection or an SQLSTATE.
+	LogKeys bool
 	// Observer, if set, is called with every event, on the goroutine and with the context of the
 	// call that caused it. It must be quick, and safe for concurrent use. Its panic is reported as a fault.
 	Observer func(context.Context, Event)
@@ -156,6 +160,7 @@ func (o Options) resolve() (engine.Config, error) {
 		MaxLoads:       f.size("MaxLoads", o.MaxLoads, 1, 0),
 		MaxLoadsOf:     map[string]int{},
 		Logger:         cmp.Or(o.Logger, slog.Default()),
+		LogKeys:        o.LogKeys,
 	}
 	f.duration("Timeout", o.Timeout, 0)
 	if o.Verify < 0 || o.Verify > 1 || math.IsNaN(o.Verify) {

@@ -42,6 +42,7 @@ type Config struct {
 	MaxLoadsOf map[string]int
 
 	Logger   *slog.Logger
+	LogKeys  bool
 	Observer report.Observer
 }
 
@@ -97,6 +98,7 @@ func New(config Config, connect func(*report.Cache) (backend.Shared, error)) (e 
 		limit: gate.NewLimit(config.MaxLoads), limits: map[string]gate.Limit{},
 		workers: semaphore.NewWeighted(workers), readers: map[string][]*Cache{},
 	}
+	e.reporter.LogKeys = config.LogKeys
 	e.unchecked.wake, e.undeclared.names = make(chan struct{}, 1), map[string]bool{}
 	for name := range config.Settings.Overrides {
 		e.undeclared.names[name] = true

@@ -79,7 +79,7 @@ func (r *read) reloadUnderLease(saved Copy, entries []backend.Scheduled) {
 		r.unschedule(entries) // another try would fail in the same way
 		return
 	}
-	r.call = call
+	r.call, r.ctx = call, r.cache.About(r.ctx, keys...)
 	entries, endLease := r.lease(entries)
 	if len(entries) == 0 {
 		return
@@ -89,6 +89,7 @@ func (r *read) reloadUnderLease(saved Copy, entries []backend.Scheduled) {
 		byName[s.Name] = s
 	}
 	keys = slices.DeleteFunc(keys, func(k key.Entry) bool { return byName[k.Name].Name == "" })
+
 
 	got := result{err: &report.Panic{In: "the reload"}} // stays if the source calls Goexit
 	defer func() {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"sync/atomic"
 
 	"github.com/cachegen/cachegen/runtime/internal/backend"
@@ -82,6 +83,11 @@ func (c *Cache) Shared() bool { return c.reader.Policy.Shared }
 
 // Space returns where the cache's names live.
 func (c *Cache) Space() key.Space { return c.settings.Load().Space }
+
+// About returns a context under which the cache's log lines name the keys, if Options.LogKeys is set.
+func (c *Cache) About(ctx context.Context, keys ...key.Entry) context.Context {
+	return c.Report.About(ctx, len(keys), func(i int) string { return keys[i].Name })
+}
 
 // Entry returns the entry that k holds, with no tags yet.
 func (c *Cache) Entry(k *key.Builder) key.Entry {

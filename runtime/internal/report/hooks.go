@@ -2,7 +2,6 @@ package report
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 )
 
@@ -13,15 +12,21 @@ const (
 	inError    = "the Error method of an error"
 )
 
+const hookPanicked = "a hook panicked; the call went on"
+
 // tell gives e to the observer and the logger. A write reports its evictions before it makes them,
 // so a panic that got out of here would lose them. It becomes a fault, which goes to the other hook.
 func (c *Cache) tell(ctx context.Context, e Event) {
 	panicked := c.observe(ctx, e)
-	if about := &table[e.Kind]; c.reporter.debug || about.Level > slog.LevelDebug {
+	about := &table[e.Kind]
+	if about.Level >= slog.LevelWarn {
+		c.remember(ctx, e, about.Message)
+	}
+	if c.reporter.debug || about.Level > slog.LevelDebug {
 		c.log(ctx, e, about.Message)
 	}
 	if panicked != nil { // after e, which may be a fault too and has first call on the rate limit
-		c.log(ctx, c.countFault(panicked), "a hook panicked; the call went on")
+		c.log(ctx, c.countFault(panicked), hookPanicked)
 	}
 }
 
@@ -45,29 +50,21 @@ func (c *Cache) log(ctx context.Context, e Event, message string) {
 	if c.name != "" {
 		attrs = append(attrs, slog.String("cache", c.name))
 	}
+	if key := c.keyIn(ctx); key != "" {
+		attrs = append(attrs, slog.String("key", key))
+	}
 	attrs = append(attrs, slog.Uint64("total", c.Total(e.Kind)))
 	if e.Duration > 0 {
 		attrs = append(attrs, slog.Duration("took", e.Duration))
 	}
 	if e.Err != nil {
-		text, panicked := errorText(e.Err, about.Foreign)
+		text, panicked := c.errorText(e)
 		c.loggingPanicked(ctx, panicked)
 		attrs = append(attrs, slog.String("error", text))
 	}
 	c.loggingPanicked(ctx, Guard(inLogger, func() {
 		c.reporter.logger.LogAttrs(ctx, about.Level, "cachegen: "+message, attrs...)
 	}))
-}
-
-// errorText returns what may be logged of err, and the panic of its Error method.
-func errorText(err error, foreign bool) (text string, panicked error) {
-	if _, ours := err.(*Panic); foreign && !ours { //nolint:errorlint // a wrapper's text is foreign
-		return fmt.Sprintf("%T", err), nil
-	}
-	if panicked = Guard(inError, func() { text = err.Error() }); panicked != nil {
-		text = fmt.Sprintf("%T, whose Error method panicked", err)
-	}
-	return text, panicked
 }
 
 // loggingPanicked counts a panic, if there was one, and tells the observer. If that panics too, it
@@ -84,5 +81,7 @@ func (c *Cache) loggingPanicked(ctx context.Context, panicked error) {
 // countFault counts a panic, and returns the event for it.
 func (c *Cache) countFault(panicked error) Event {
 	c.kinds[Fault].count.Add(1)
-	return Event{Kind: Fault, Count: 1, Err: panicked}
+	e := Event{Kind: Fault, Count: 1, Err: panicked}
+	c.remember(context.Background(), e, hookPanicked)
+	return e
 }

@@ -18,7 +18,7 @@ func TestAnErrorThatPanicsIsLoggedByItsType(t *testing.T) {
 		faults uint64
 	}{
 		{Unencodable, `error="report.brokenError, whose Error method panicked"`, 1},
-		{StaleHit, "error=report.brokenError\n", 0}, // the text of a source's error is never asked for
+		{StaleHit, `error="report.brokenError (`, 0}, // the text of a source's error is never asked for
 	} {
 		var logged strings.Builder
 		var told uint64

@@ -21,7 +21,7 @@ type Description struct {
 	// Level and Message make the log line.
 	Level   slog.Level
 	Message string
-	// Foreign marks errors of the source. Their text may quote a key or a row, so it is not logged.
+	// Foreign marks errors of the source. Their text may quote a key or a row, so only LogKeys logs it.
 	Foreign bool
 
 	// Field is the field of Stats that counts the events, and NanosField the one that sums their

@@ -32,6 +32,9 @@ type Reporter struct {
 	debug    bool     // asked once: a hit cannot afford to
 	caches   sync.Map // name → *Cache
 
+	// LogKeys is cache.Options.LogKeys. It is set before the first event.
+	LogKeys bool
+
 	// Manager counts what belongs to no one cache.
 	Manager *Cache
 }
@@ -80,7 +83,8 @@ type Cache struct {
 		all atomic.Uint64
 		nul atomic.Uint64
 	}
-	kinds []tally // by Kind
+	kinds  []tally // by Kind
+	recent recent
 }
 
 type tally struct {
