@@ -43,7 +43,7 @@ func (s *entries) result(ctx context.Context, e *key.Entry, args any, kind entry
 	if kind.HasPayload() && (s.cache.Shared() || !immutable) {
 		data, err := s.values.Append(nil, value, s.maxBytes)
 		if err != nil {
-			s.reportUnencodable(ctx, err)
+			s.reportUnencodable(s.cache.About(ctx, *e), err)
 			return engine.Result{Failed: true}
 		}
 		res.Content.Payload = codec.Freeze(data)

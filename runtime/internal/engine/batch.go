@@ -9,7 +9,7 @@ import (
 // GetMany gives call the values of a batch, with one call of the source for all that are missing.
 // A batch joins no other load and takes no lock.
 func (c *Cache) GetMany(ctx context.Context, call Call, keys []key.Entry) error {
-	r := c.newRead(ctx, call)
+	r := c.newRead(c.About(ctx, keys...), call)
 	var answers []answer
 	defer func() { r.finish(keys, answers) }()
 	if r.enclosingCallHolds(keys) {

@@ -10,7 +10,7 @@ import (
 
 // Force gives call the source's values for the keys, and stores them over whatever is there.
 func (c *Cache) Force(ctx context.Context, call Call, keys []key.Entry) error {
-	r := c.newRead(ctx, call)
+	r := c.newRead(c.About(ctx, keys...), call)
 	defer r.finish(keys, nil)
 	if r.enclosingCallHolds(keys) || r.mode.Primed {
 		return r.loadOnly(keys).err

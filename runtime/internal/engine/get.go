@@ -18,7 +18,7 @@ func (c *Cache) Hit(name string, content *entry.Content) bool {
 // it passes the gate, and then fills the entry. If that fails, a stale value may stand in.
 // sampled is what Sample said.
 func (c *Cache) Get(ctx context.Context, call Call, k key.Entry, sampled bool) error {
-	r := c.newRead(ctx, call)
+	r := c.newRead(c.About(ctx, k), call)
 	keys := append(r.oneKey[:0], k)
 	var got result
 	defer func() { r.finish(keys, got.answers) }()

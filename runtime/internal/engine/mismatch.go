@@ -55,7 +55,7 @@ func (s *suspects) remove(one suspect) {
 //	we:     find the old entry, and read the new row
 //	writer: evicts
 func (r *read) suspect(found Comparison) {
-	e, c, ctx, since := r.engine, r.cache, context.WithoutCancel(r.ctx), r.lookedAt
+	e, c, ctx, since := r.engine, r.cache, r.cache.About(context.WithoutCancel(r.ctx), found.Key), r.lookedAt
 	one := suspect{found.Key.Name, found.Cached.Payload}
 	if !e.suspects.add(one) {
 		return
