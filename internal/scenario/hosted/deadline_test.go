@@ -22,7 +22,7 @@ func TestADeadlineEndsEachWaitOfARead(t *testing.T) {
 		"lookup":          {get, redistest.Containing("mget")},
 		"claim":           {get, operation("claim")},
 		"commit":          {get, operation("commit")},
-		"lock":            {func(n *node) getter { return n.rows.Locked }, operation("lease")},
+		"lock":            {func(n *node) getter { return n.rows.Locked }, operation("lock")},
 		"place in log":    {tagged, operation("position")},
 		"tags of a value": {tagged, operation("fence", "#tag:")},
 	} {

@@ -14,9 +14,12 @@ import (
 // uncontested is a Locker that no other process uses, and its Lock.
 type uncontested struct{}
 
-func (u uncontested) TryLock(context.Context, string, time.Duration) (Lock, error) { return u, nil }
-func (uncontested) Renew() bool                                                    { return true }
-func (uncontested) Release()                                                       {}
+func (u uncontested) TryLock(context.Context, string, time.Duration, time.Duration) (Lock, error) {
+	return u, nil
+}
+func (uncontested) LeaveLine(string) {}
+func (uncontested) Renew() bool      { return true }
+func (uncontested) Release()         {}
 
 func TestAProcessStandsBackAfterALongRunWithALock(t *testing.T) {
 	locks := NewLocks(uncontested{}, time.Minute)

@@ -13,21 +13,25 @@ import (
 	"github.com/cachegen/cachegen/runtime/internal/report"
 )
 
-// A waiter polls at an eighth of the time that it has waited, within these bounds.
+// A waiter polls at an eighth of the time that it has been polling, within these bounds.
 const (
 	shortestPoll = time.Millisecond
 	longestPoll  = 25 * time.Millisecond
 )
 
-// longestRun is how long one process passes a lock among its callers before it lets others try.
-const longestRun = 250 * time.Millisecond
+// longestRun is how long one process passes a lock among its callers before it pauses. The pause is
+// for processes of earlier releases, which poll without joining the line.
+const longestRun = time.Second
 
 var errLockLost = errors.New("a held lock was lost, to a pause longer than Options.LockLease or to Redis")
 
 // A Locker has the locks that processes share.
 type Locker interface {
-	// TryLock takes the lock of an entry, or returns nil if another has it.
-	TryLock(ctx context.Context, entry string, lease time.Duration) (Lock, error)
+	// TryLock takes the lock of an entry for a caller that has waited so long. It returns nil if another
+	// process has it, or has waited much longer. This process is then in line, while it keeps trying.
+	TryLock(ctx context.Context, entry string, lease, waited time.Duration) (Lock, error)
+	// LeaveLine says that this process has stopped trying.
+	LeaveLine(entry string)
 }
 
 // Lock is a held lock of a Locker.
@@ -38,8 +42,9 @@ type Lock interface {
 	Release()
 }
 
-// Locks hands out the lock of each key. Callers in one process queue here, so that only the first
-// of them polls Redis. With no Redis, that queue is the lock.
+// Locks hands out the lock of each key, to readers and writers alike in the order that they came.
+// Callers in one process queue here, so that only the first of them polls Redis, where it competes
+// by how long it has waited. With no Redis, that queue is the lock.
 type Locks struct {
 	shared Locker
 	lease  time.Duration
@@ -100,8 +105,12 @@ func (l *Locks) Acquire(ctx context.Context, req Request) (release func(), err e
 	if l.shared == nil {
 		return pass, nil
 	}
+	inLine := false
 	defer func() {
 		if release == nil {
+			if inLine {
+				l.shared.LeaveLine(req.Key)
+			}
 			pass()
 		}
 	}()
@@ -114,8 +123,8 @@ func (l *Locks) Acquire(ctx context.Context, req Request) (release func(), err e
 		case <-time.After(longestPoll * 3 / 2):
 		}
 	}
-	for {
-		lock, err := l.shared.TryLock(ctx, req.Key, l.lease)
+	for polling := time.Now(); ; {
+		lock, err := l.shared.TryLock(ctx, req.Key, l.lease, time.Since(began))
 		if err != nil {
 			if !errors.Is(err, ctx.Err()) {
 				req.Report.Error(ctx, report.RedisError, err)
@@ -137,8 +146,8 @@ func (l *Locks) Acquire(ctx context.Context, req Request) (release func(), err e
 				pass()
 			}, nil
 		}
-		waited, q.since = true, time.Time{}
-		poll := min(max(time.Since(began)/8, shortestPoll), longestPoll)
+		waited, inLine, q.since = true, true, time.Time{}
+		poll := min(max(time.Since(polling)/8, shortestPoll), longestPoll)
 		select {
 		case <-bounded.Done():
 			return nil, gaveUp()

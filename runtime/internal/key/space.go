@@ -8,6 +8,7 @@
 //	prefix:#row:table[@source][:column:value]      the fence of any of its rows, or of those with a value
 //	prefix:#feeds[@source]                         what the feeds of a source say of themselves
 //	prefix:#lock:… and prefix:#reload:…            an entry's locks
+//	prefix:#line{prefix:#lock:…}                   the process that has waited longest for a lock
 //	prefix:#due:name[@source]:job                  a background schedule
 //	prefix:#log                                    the log of writes
 //	prefix:#shapes{prefix:#log}                    the shapes of the readers' keys and tags
@@ -99,6 +100,9 @@ func (s Space) Probes(nonce string) []string {
 
 // Lock returns the key of an entry's lock.
 func (s Space) Lock(entry string) string { return s.beside("#lock:", entry) }
+
+// Line returns the key that says who is next for an entry's lock, which is in the slot of the lock.
+func (s Space) Line(entry string) string { return s.prefix + "#line{" + s.Lock(entry) + "}" }
 
 // Reload returns the key that a process holds while it reloads an entry.
 func (s Space) Reload(entry string) string { return s.beside("#reload:", entry) }

@@ -18,9 +18,11 @@ type lock struct {
 	lease      time.Duration
 }
 
-func (s *store) TryLock(ctx context.Context, entry string, lease time.Duration) (gate.Lock, error) {
+func (s *store) TryLock(ctx context.Context, entry string, lease, waited time.Duration) (gate.Lock, error) {
 	l := &lock{store: s, key: s.Space.Lock(entry), owner: wire.Nonce() + wire.Nonce(), lease: lease}
-	reply := s.wire.Run(ctx, wire.NewOp(l.key, "lease", l.owner, wire.Millis(lease)))[0]
+	line := s.Space.Line(entry)
+	take := wire.NewOp(l.key, "lock", line, l.owner, wire.Millis(lease), s.origin, waited.Milliseconds())
+	reply := s.wire.RunScripts(ctx, [][]wire.Op{{take, wire.NewOp(line, "line", "")}})[0]
 	if reply.Err != nil && !wire.Refused(reply.Err) {
 		l.orphan() // the command may have run
 	}
@@ -28,6 +30,13 @@ func (s *store) TryLock(ctx context.Context, entry string, lease time.Duration) 
 		return nil, reply.Err
 	}
 	return l, nil
+}
+
+// LeaveLine does not hold up its caller. If it fails, the place soon expires.
+func (s *store) LeaveLine(entry string) {
+	if s.life.Err() == nil { // or it would open a connection of its own
+		go s.wire.Run(s.life, wire.NewOp(s.Space.Line(entry), "line", s.origin))
+	}
 }
 
 func (l *lock) Renew() (held bool) {

@@ -4,6 +4,11 @@
 
 local LOG_LENGTH, MARKER_LENGTH, LOG_LIFE = 10000, 128, 3600000
 
+-- A lock is idle while it passes between processes, so one may overtake another by this many ms.
+local OVERTAKING = 10
+-- A waiter that dies holds up the others for this many ms. One that lives polls much sooner.
+local LINE_LIFE = 200
+
 local function call(command, ...)
   local reply = redis.pcall(command, ...)
   if type(reply) == 'table' and reply.err then
@@ -69,6 +74,20 @@ local function append(stream, length, ...)
   local id = call('XADD', stream, 'MAXLEN', '~', length, '*', 'v', '1', ...)
   if existed == 0 then call('PEXPIRE', stream, LOG_LIFE) end
   return id
+end
+
+-- Takes a lock, unless it is held or another process has waited much longer. The key line names the
+-- process that has waited longest, as "1 since process". It only orders waiters: the lock excludes.
+local function lock(key, line, owner, life, process, waited)
+  local holder, since, first = get(key), string.match(get(line) or '', '^1 (%d+) (.+)$')
+  local ahead = first and first ~= process and now() - waited - since -- how much longer it has waited
+  if holder == owner or not holder and (not ahead or ahead <= OVERTAKING) then
+    if first == process then call('DEL', line) end
+    call('SET', key, owner, 'PX', life)
+    return 1
+  end
+  if not ahead or ahead < 0 then call('SET', line, '1 ' .. int(now() - waited) .. ' ' .. process, 'PX', LINE_LIFE) end
+  return 0
 end
 
 local at = 1
@@ -173,6 +192,14 @@ local function run(key)
       call('SET', key, owner, 'PX', life)
       result = 1
     end
+
+  elseif op == 'lock' then -- see lock; a 'line' in the same script must declare that key
+    local line, owner, life, process, waited = arg(), arg(), arg(), arg(), arg()
+    result = lock(key, line, owner, life, process, waited)
+
+  elseif op == 'line' then -- takes a process out of a lock's line; given '', only declares the key
+    local process = arg()
+    if process ~= '' and string.match(get(key) or '', '^1 %d+ (.+)$') == process then call('DEL', key) end
 
   elseif op == 'renew' then -- as lease, but never takes one that was lost
     local owner, life = arg(), arg()
