@@ -23,6 +23,7 @@ import (
 	"github.com/cachegen/cachegen/gen/internal/explain"
 	"github.com/cachegen/cachegen/gen/internal/load"
 	"github.com/cachegen/cachegen/gen/internal/model"
+	"github.com/cachegen/cachegen/gen/internal/sqltext"
 )
 
 // Config says how packages are found. The zero value uses the current directory.
@@ -46,6 +47,8 @@ type Package struct {
 	Diagnostics []Diagnostic
 	// Explanation describes the package's caches, for people to read.
 	Explanation string
+
+	reads []sqltext.Read
 }
 
 // File is an output file as it is on disk, and as it should be.
@@ -164,6 +167,7 @@ func (p *Package) print(pkg *load.Package, models []*model.Package) error {
 			}
 		}
 		p.Explanation += explain.Package(m)
+		p.reads = append(p.reads, readsOf(m)...)
 	}
 	if !blocked {
 		p.Files = slices.SortedFunc(maps.Values(files), func(a, b File) int { return cmp.Compare(a.Path, b.Path) })

@@ -23,8 +23,15 @@
 //		Write nothing; show a diff and exit 1 if an output is out of date.
 //	-explain
 //		Write nothing; describe each cache, and what deserves a look.
+//	-feed name
+//		With -sql or -sql-drop, the name of a second outbox in one database.
 //	-header file
 //		Put the file's text, such as a licence, at the top of each output.
+//	-sql dialect
+//		Write nothing; print the outbox and the triggers for all that the packages
+//		read. The dialect is postgres, mysql or sqlite.
+//	-sql-drop dialect
+//		Write nothing; print what removes all that -sql installs.
 //	-tags list
 //		Build tags, separated by commas.
 //	-version
@@ -93,6 +100,8 @@ func run(ctx context.Context, dir string, args []string, stdout, stderr io.Write
 	headerFile := flags.String("header", "", "put the text of this `file`, such as a licence, at the top of each output")
 	tags := flags.String("tags", "", "a comma-separated `list` of build tags")
 	showVersion := flags.Bool("version", false, "print the version")
+	var sql sqlFlags
+	sql.declare(flags)
 	flags.Usage = func() {
 		fmt.Fprint(stderr, usage)
 		flags.PrintDefaults()
@@ -111,6 +120,10 @@ func run(ctx context.Context, dir string, args []string, stdout, stderr io.Write
 		fmt.Fprintf(stderr, "cachegen: %s comes after a package; put flags first\n", patterns[i])
 		return exitUsage
 	}
+	if err := sql.check(flags); err != nil {
+		fmt.Fprintln(stderr, "cachegen:", err)
+		return exitUsage
+	}
 	if len(patterns) == 0 {
 		patterns = []string{"."}
 	}
@@ -120,12 +133,17 @@ func run(ctx context.Context, dir string, args []string, stdout, stderr io.Write
 		return exitUsage
 	}
 	packages, err := gen.Generate(ctx, gen.Config{Dir: dir, Tags: *tags}, patterns...)
-	if err == nil {
+	if err == nil && sql.wanted {
+		err = c.printSQL(sql, packages)
+	} else if err == nil {
 		err = addHeader(packages, header)
 	}
 	if err != nil {
 		fmt.Fprintln(stderr, "cachegen:", err)
 		return exitFault
+	}
+	if sql.wanted {
+		return exitOK
 	}
 	wildcard := slices.ContainsFunc(patterns, func(p string) bool { return strings.Contains(p, "...") })
 	code := exitOK
@@ -146,15 +164,20 @@ func version() string {
 	return "(devel)"
 }
 
-// handle acts on the outcome for one package, and reports whether all is well.
-func (c *command) handle(pkg gen.Package) bool {
+// printDiagnostics reports whether all of them are warnings.
+func (c *command) printDiagnostics(pkg gen.Package) bool {
 	ok := true
 	for _, d := range pkg.Diagnostics {
 		d.Position.Filename = c.relative(d.Position.Filename)
 		fmt.Fprintln(c.stderr, d)
 		ok = ok && d.Warning
 	}
-	if !ok {
+	return ok
+}
+
+// handle acts on the outcome for one package, and reports whether all is well.
+func (c *command) handle(pkg gen.Package) bool {
+	if !c.printDiagnostics(pkg) {
 		return false
 	}
 	if c.explain && pkg.Explanation != "" {

@@ -71,7 +71,7 @@ func (s *entries) entry(ctx context.Context, k *key.Builder, args any) (e key.En
 		e.Whole = k.Whole()
 	}
 	if s.tags != nil {
-		e.Fences, err = s.tag(e.Fences, &e, func(k *Key) { s.tags(ctx, k, args) })
+		e.Fences, err = s.tag(e.Fences, &e, func(k *Key) { s.tagArgs(ctx, k, args) })
 	}
 	return e, err
 }

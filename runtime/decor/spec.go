@@ -25,7 +25,7 @@ const (
 // Readers that share entries, and puts into them, use equal values.
 type Cache struct {
 	Name string
-	// Layout is the text of the scope, key and tag expressions, in a form that does not depend on
+	// Layout is the text of the scope, key, tag and reads expressions, in a form that does not depend on
 	// the names of parameters. An entry stored under another Layout is a miss. If it is empty and Parts
 	// is nil, the key is Read.Params in their order.
 	Layout string
@@ -91,13 +91,14 @@ type Read[A, V any] struct {
 
 	// Key calls Scope, if the cache has one, and then Part for each part.
 	Key func(ctx context.Context, k *Key, args A)
-	// Tags calls Tag and then Part for each tag that is made of parameters.
+	// Tags calls Tag and then Part for each tag that is made of parameters, and Row or AnyRow for
+	// each such reads.
 	Tags      func(ctx context.Context, k *Key, args A)
 	Condition func(ctx context.Context, args A) bool
 	Force     func(ctx context.Context, args A) bool
 
 	// ResultTags is as Tags, for the tags that use the result. Like Unless and TTL, it is not
-	// called for a null.
+	// called for a null, which depends on any row of the tables that it would name.
 	ResultTags func(ctx context.Context, k *Key, args A, result V)
 	Unless     func(ctx context.Context, args A, result V) bool
 	TTL        func(ctx context.Context, args A, result V) time.Duration

@@ -13,20 +13,25 @@ import (
 	"github.com/cachegen/cachegen/runtime/internal/report"
 )
 
+// firstOf returns the method's first result, given a *V.
+func (s *entries) firstOf(value any) reflect.Value {
+	whole := reflect.ValueOf(value).Elem()
+	if s.Tuple {
+		return whole.Field(0)
+	}
+	return whole
+}
+
 // kindOf tells a value from the two forms of nil.
 func (s *entries) kindOf(value any) entry.Kind {
-	whole := reflect.ValueOf(value).Elem()
-	first := whole
-	if s.Tuple {
-		first = whole.Field(0)
-	}
+	first := s.firstOf(value)
 	if first.Kind() == reflect.Interface && !first.IsNil() {
 		first = first.Elem()
 	}
 	switch {
 	case first.Kind() != reflect.Pointer && first.Kind() != reflect.Interface || !first.IsNil():
 		return entry.Value
-	case whole.IsZero():
+	case reflect.ValueOf(value).Elem().IsZero():
 		return entry.Nil
 	}
 	return entry.NilFirst
@@ -58,9 +63,9 @@ func (s *entries) result(ctx context.Context, e *key.Entry, args any, kind entry
 			res.TTL = s.ttl(ctx, args, value)
 		}
 	})
-	if !res.Failed && !res.Unless && res.TTL > 0 && kind == entry.Value && s.resultTags != nil {
+	if !res.Failed && !res.Unless && res.TTL > 0 && s.resultTags != nil && (kind == entry.Value || s.reader.LateReads != nil) {
 		var err error
-		if res.Late, err = s.tag(nil, e, func(k *Key) { s.resultTags(ctx, k, args, value) }); err != nil {
+		if res.Late, err = s.tag(nil, e, func(k *Key) { s.tagResult(ctx, k, args, kind, value) }); err != nil {
 			s.fault(ctx, err)
 			res.Failed = true
 		}

@@ -60,6 +60,8 @@ type Option struct {
 	Duration time.Duration
 	Percent  float64
 	Exprs    []Expr
+	// These are the names in a reads, without their quotes. Only Table is never empty.
+	Schema, Table, Column string
 }
 
 // Expr is the text of a Go expression that parses.
@@ -276,7 +278,7 @@ func (p *lineParser) parseOption(d *Directive) {
 		return
 	}
 	switch {
-	case d.Option(name) == nil || name == "tag" && d.Verb == Cacheable:
+	case d.Option(name) == nil || (name == "tag" || name == "reads") && d.Verb == Cacheable:
 		d.Options = append(d.Options, o)
 	case d.Verb == Evict && (name == "tag" || name == "key" || name == "name"):
 		p.errorf(start, "%s is repeated; write one evict for each", name)

@@ -17,6 +17,7 @@ type form struct {
 	expr     bool
 	list     bool // of expressions
 	tag      bool
+	reads    bool
 	example  string
 }
 
@@ -40,6 +41,7 @@ var forms = map[string]form{
 	"unless":     {expr: true, example: "len(result) > 20"},
 	"force":      {expr: true, example: "fresh"},
 	"tag":        {tag: true, example: "user(id)"},
+	"reads":      {reads: true, example: "users.id(id)"},
 	"shares":     {method: true, example: "Get"},
 	"each":       {expr: true, example: "ids"},
 	"only":       {expr: true, list: true, example: "find.ID"},
@@ -59,6 +61,7 @@ var forms = map[string]form{
 	"compress":   {flag: true, words: off},
 	"eventual":   {flag: true, words: off},
 	"strict":     {flag: true, words: off},
+	"rows":       {flag: true, words: off},
 	"all":        {flag: true},
 	"before":     {flag: true},
 	"external":   {flag: true},
@@ -72,10 +75,10 @@ var optionsOf = map[Verb][]string{
 	None:      nil,
 	Allow:     nil,
 	As:        nil,
-	Config:    strings.Fields(configOptions + " strict decorator"),
-	Cacheable: strings.Fields(configOptions + " key only condition unless force tag over shares each match positional background immutable"),
+	Config:    strings.Fields(configOptions + " strict decorator rows"),
+	Cacheable: strings.Fields(configOptions + " key only condition unless force tag reads over shares each match positional background immutable"),
 	Put:       strings.Fields("name key scope condition each value unless"),
-	Evict:     strings.Fields("name key scope condition each tag all before external"),
+	Evict:     strings.Fields("name key scope condition each tag all rows before external"),
 }
 
 // habits maps the lower-case options of Spring Cache and JetCache to our spelling.
@@ -98,6 +101,9 @@ func unknownOption(verb Verb, name string) string {
 	lower := strings.ToLower(name)
 	if verb == Evict && name == "unless" {
 		return "evict does not take unless; write condition= with the opposite test"
+	}
+	if verb != Cacheable && name == "reads" {
+		return fmt.Sprintf("%s does not take reads; it belongs on cacheable, and a writer needs only evict rows", verb)
 	}
 	if hint, ok := habits[lower]; ok && !slices.Contains(optionsOf[verb], lower) {
 		return fmt.Sprintf("%s does not take %s; %s", verb, name, hint)

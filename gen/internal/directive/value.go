@@ -25,6 +25,10 @@ var (
 // parseValue reads the value of o, and reports whether it is sound.
 func (p *lineParser) parseValue(o *Option, f form) bool {
 	start, faults := p.at, len(p.faults)
+	if f.reads {
+		p.parseReads(o, f)
+		return len(p.faults) == faults
+	}
 	word := firstWord(p.text[start:])
 	isDuration := f.duration && (!f.expr || strings.ContainsAny(word[:1], "0123456789.+-\""))
 	if (f.expr || f.tag) && !isDuration {
@@ -140,8 +144,12 @@ func (p *lineParser) parseExpressions(o *Option, f form) {
 	case spel.MatchString(value.text):
 		p.errorf(start, "%s is Spring's expression language; write plain Go with no quotes or #, as in %s=%s", o, o.Name, f.example)
 		return
-	case f.tag:
+	case f.tag || f.reads:
 		inner, closed := strings.CutSuffix(value.text[1:], ")")
+		if f.reads && !closed {
+			p.errorf(start, "the value does not end at a closing parenthesis; write reads=users.id(id), and repeat reads= for another")
+			return
+		}
 		if !closed {
 			p.errorf(start, "the tag does not end at a closing parenthesis; write tag=user(id), and repeat tag= for another")
 			return

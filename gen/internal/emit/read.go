@@ -214,25 +214,36 @@ func (r *reader) tags(out *code, field string, takes closureParams) {
 			statements = append(statements, f.tag(tag)...)
 		}
 	}
+	for _, read := range r.Reads {
+		if read.AfterCall() == (takes&withResult != 0) {
+			statements = append(statements, f.reads(read)...)
+		}
+	}
 	if len(statements) > 0 {
 		out.line("%s: %s,", field, f.finish("", statements...))
 	}
 }
 
 func (f *closure) tag(tag *model.Tag) []string {
-	if tag.Over != nil && f.row == "" {
+	return f.forEachRow(tag.Over, func() []string {
+		start := fmt.Sprintf("%s(%s, %q)", f.d.decor("Tag"), f.key, tag.Kind)
+		return append([]string{start}, f.d.keyStatements(f.key, nil, nil, tag.Parts, f.owners)...)
+	})
+}
+
+// forEachRow puts statements in a loop over a list, if there is one.
+func (f *closure) forEachRow(over *model.Expr, statements func() []string) []string {
+	if over == nil {
+		return statements()
+	}
+	if f.row == "" {
 		f.row = f.locals.declare("it")
 	}
-	statements := []string{fmt.Sprintf("%s(%s, %q)", f.d.decor("Tag"), f.key, tag.Kind)}
-	statements = append(statements, f.d.keyStatements(f.key, nil, nil, tag.Parts, f.owners)...)
-	if tag.Over == nil {
-		return statements
-	}
-	body := block(statements...)
-	if model.CanBeNull(model.RowOf(tag.Over.Type)) { // a nil is no row
+	body := block(statements()...)
+	if model.CanBeNull(model.RowOf(over.Type)) { // a nil is no row
 		body = fmt.Sprintf("{\nif %s != nil %s\n}", f.row, body)
 	}
-	return []string{fmt.Sprintf("for _, %s := range %s %s", f.row, header(f.owners(tag.Over)), body)}
+	return []string{fmt.Sprintf("for _, %s := range %s %s", f.row, header(f.owners(over)), body)}
 }
 
 func (r *reader) condition(out *code) {

@@ -173,6 +173,8 @@ func (s *writes) guard(w *model.Write, condition *model.Expr, statement string) 
 
 func (s *writes) evict(w *model.Write) string {
 	switch {
+	case w.Rows != nil:
+		return s.w + ".EvictRows()"
 	case w.Tag != nil:
 		return fmt.Sprintf("%s.EvictTag(%q, %s)", s.w, w.Tag.Kind, s.keyFunc(w.Scope, w.Tag.Parts))
 	case w.All && w.Scope == nil:

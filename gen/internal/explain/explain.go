@@ -21,7 +21,13 @@ func Package(pkg *model.Package) string {
 	owners := map[string][]*model.Reader{}
 	for _, iface := range pkg.Interfaces {
 		for _, m := range iface.Methods {
-			e.writes = append(e.writes, m.Writes...)
+			for _, w := range m.Writes {
+				if w.Rows != nil {
+					e.rows = append(e.rows, w)
+				} else {
+					e.writes = append(e.writes, w)
+				}
+			}
 			for _, r := range m.Readers {
 				e.readers = append(e.readers, r)
 				if r.Owner == r && iface.File.IsTest() == pkg.Unit.Test && !slices.ContainsFunc(owners[r.Name], sameEntries(r)) {
@@ -36,6 +42,7 @@ func Package(pkg *model.Package) string {
 		}
 	}
 	e.externalWrites()
+	e.rowWriters()
 	e.undecoratedStores()
 	return e.out.String()
 }
@@ -61,7 +68,9 @@ type explainer struct {
 	pkg     *model.Package
 	readers []*model.Reader
 	writes  []*model.Write
-	out     strings.Builder
+	// rows has each evict rows, which is none of the writes.
+	rows []*model.Write
+	out  strings.Builder
 }
 
 func (e *explainer) heading(format string, args ...any) {
@@ -97,6 +106,7 @@ func (e *explainer) entries(owner *model.Reader) {
 		}
 		e.row("tag", "%s(%s)%s", tag.Kind, model.Texts(tag.Parts), each)
 	}
+	e.reads(owner)
 	readers := slices.DeleteFunc(slices.Clone(e.readers), func(r *model.Reader) bool { return !sameEntries(owner)(r.Owner) })
 	readers = distinct(readers, func(r *model.Reader) *directive.Directive { return r.Directive })
 	for _, r := range readers {
@@ -120,7 +130,7 @@ func (e *explainer) entries(owner *model.Reader) {
 	hasNulls := owner.Null != model.Off && (owner.NotFound != nil || len(owner.Values) > 0 && model.CanBeNull(owner.Values[0]) ||
 		slices.ContainsFunc(readers, func(r *model.Reader) bool { return r.Batch != nil }))
 	switch {
-	case owner.Eventual:
+	case owner.Eventual || len(owner.Reads) > 0:
 	case len(writes) == 0:
 		e.row("look", "nothing in the module evicts it, so a change shows only when an entry expires")
 	case !slices.ContainsFunc(writes, func(w *model.Write) bool { return !reachesOnlyByRow(w, owner) }):
@@ -288,7 +298,7 @@ func (e *explainer) undecoratedStores() {
 	for _, iface := range e.pkg.Interfaces {
 		first := true
 		for _, m := range iface.Methods {
-			if len(m.Readers) > 0 || len(m.Writes) > 0 || iface.File.IsTest() != e.pkg.Unit.Test {
+			if len(m.Readers) > 0 || m.HasOwnWrites() || iface.File.IsTest() != e.pkg.Unit.Test {
 				continue
 			}
 			if shown[m.Signature] {

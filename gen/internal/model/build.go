@@ -179,7 +179,7 @@ func (b *builder) buildInterface(file *load.File, decl *directive.Type, pkg *typ
 	}
 	iface := &Interface{Name: name, File: file, Type: obj.Type(), pos: pos, strict: b.isStrict(file, decl, pkg)}
 	b.findTypeParams(iface)
-	b.buildMethods(iface, decl, underlying)
+	b.buildMethods(iface, decl, underlying, b.rowsOption(file, decl, pkg))
 	b.warnOfUnusedConfig(iface, decl)
 	return iface
 }

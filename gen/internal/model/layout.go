@@ -34,6 +34,9 @@ func (r *Reader) layout() string {
 			text += " over=" + numbers.text(tag.Over)
 		}
 	}
+	for _, read := range r.Reads {
+		text += read.layout(&numbers)
+	}
 	if r.Only != nil {
 		text += " only=" + r.onlyPaths()
 	}

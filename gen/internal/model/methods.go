@@ -48,7 +48,7 @@ func declarations(iface *types.Interface, outer []*types.Interface) (list []*dec
 	return list, complete
 }
 
-func (b *builder) buildMethods(iface *Interface, decl *directive.Type, underlying *types.Interface) {
+func (b *builder) buildMethods(iface *Interface, decl *directive.Type, underlying *types.Interface, rows *directive.Option) {
 	pos := decl.Spec.Name.Pos()
 	all, complete := declarations(underlying, nil)
 	if !complete {
@@ -69,6 +69,8 @@ func (b *builder) buildMethods(iface *Interface, decl *directive.Type, underlyin
 	}
 	varying := b.varying(iface, underlying)
 	iface.Embed = len(varying) > 0
+	configs := map[*types.Interface]*directive.Option{underlying: rows}
+	b.embeddedRows(underlying, configs)
 	for _, id := range order {
 		decls := byID[id]
 		m := newMethod(iface, decls[0].fn)
@@ -78,16 +80,22 @@ func (b *builder) buildMethods(iface *Interface, decl *directive.Type, underlyin
 		if fn := decls[0].fn; !fn.Exported() && fn.Pkg() != b.unit.Types {
 			problem = "the method is not exported by package " + fn.Pkg().Name()
 		}
+		rows := inheritedRows(decls, configs)
 		switch {
 		case len(annotated) == 0 && !slices.ContainsFunc(decls, func(d *declaration) bool { return !d.within(varying) }):
 			iface.unwrapped = append(iface.unwrapped, m)
 		case problem == "":
 			iface.Methods = append(iface.Methods, m)
 			b.annotate(m, annotated)
+			b.inheritRows(m, rows)
+			continue
 		case len(annotated) > 0:
 			b.errorf(pos, m.String(), "it has directives but cannot be decorated here, since %s; decorate it in the package that declares it", problem)
 		default:
 			iface.Embed = true
+		}
+		if rows != nil && token.IsExported(m.Name) {
+			iface.lackRows = append(iface.lackRows, m)
 		}
 	}
 	if iface.Embed && slices.ContainsFunc(all, func(d *declaration) bool { return d.fn.Name() == iface.Name }) {

@@ -42,6 +42,8 @@ type Interface struct {
 	strict bool
 	// unwrapped are the methods that nothing is generated for, and that strict asks about all the same.
 	unwrapped []*Method
+	// lackRows are the methods that the rows of a config is meant for, and cannot reach.
+	lackRows []*Method
 	// qualifier goes before its name in the messages of other packages.
 	qualifier string
 }
@@ -137,6 +139,7 @@ type Entries struct {
 	Scope, Unless, TTLExpr        *Expr
 	NotFound, NotFoundIf, StaleIf *Expr
 	Tags                          []*Tag
+	Reads                         []*Read
 }
 
 // Reader is a cacheable of a method.
@@ -218,6 +221,8 @@ type Write struct {
 	Name string
 	Key  []*Expr
 	Tag  *Tag
+	// Rows is set for an evict rows, which has no other target and nothing else but a Condition.
+	Rows *directive.Option
 
 	Scope, Condition, Unless, Each *Expr
 
@@ -238,7 +243,7 @@ type Write struct {
 type VarKind uint8
 
 // The kinds of variable. In a batch reader, ResultVar is one element of the result. RowVar is
-// the word it in a tag that has Over.
+// the word it in a tag or reads that has Over.
 const (
 	ContextVar VarKind = iota + 1
 	ParamVar

@@ -214,6 +214,9 @@ func (r *Reader) checkStorage() {
 		for _, tag := range r.Tags {
 			exprs = append(exprs, tag.exprs()...)
 		}
+		for _, read := range r.Reads {
+			exprs = append(exprs, read.exprs()...)
+		}
 		if e := firstUsing(exprs, ContextVar); e != nil {
 			s.errorf(e.Pos, "%s uses the context, and a background reload has no caller's context; pass the value as a parameter, or remove background", e.Text)
 		} else if e := firstUsing(exprs, ReceiverVar); e != nil {

@@ -1,11 +1,8 @@
 package model
 
-import (
-	"go/types"
-	"slices"
-)
+import "go/types"
 
-// buildTags reports whether the tags of an owner are sound. after is what they see, but for the rows of a list.
+// buildTags reports whether the tags and reads of an owner are sound. after is what they see, but for the rows of a list.
 func (r *Reader) buildTags(after view) bool {
 	over, ok := r.buildOver(after)
 	if !ok {
@@ -24,8 +21,9 @@ func (r *Reader) buildTags(after view) bool {
 		}
 		r.Tags, ok = append(r.Tags, tag), ok && sound
 	}
-	if o := r.Directive.Option("over"); o != nil && ok && !slices.ContainsFunc(r.Tags, func(tag *Tag) bool { return tag.Over != nil }) {
-		r.site.errorf(o.Pos, "over names the elements for a tag that uses it, and there is none; add one, as in tag=user(it.ID), and rename any parameter called it")
+	ok = r.buildReads(after, over) && ok
+	if o := r.Directive.Option("over"); o != nil && ok && !r.usesOver() {
+		r.site.errorf(o.Pos, "over names the elements for a tag or reads that uses it, and there is none; add one, as in tag=user(it.ID), and rename any parameter called it")
 	}
 	return ok
 }

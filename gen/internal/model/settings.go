@@ -110,7 +110,7 @@ func (s *settings) reconcile() {
 		if s.on("local") != nil {
 			s.yields("local", "sync", "a local copy is read without the lock, so remove local")
 		}
-		for _, name := range []string{"tag", "refresh", "stale"} {
+		for _, name := range []string{"tag", "reads", "refresh", "stale"} {
 			if o := s.on(name); o != nil {
 				advice := "remove it"
 				if !s.isOwn(name) {

@@ -212,6 +212,9 @@ func (e *Entries) storeExprs() []*Expr {
 	for _, tag := range e.Tags {
 		exprs = append(exprs, tag.exprs()...)
 	}
+	for _, read := range e.Reads {
+		exprs = append(exprs, read.exprs()...)
+	}
 	return exprs
 }
 

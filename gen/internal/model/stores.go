@@ -13,7 +13,8 @@ func (p *Package) IsStore(t types.Type) bool {
 	return slices.ContainsFunc(p.Interfaces, func(iface *Interface) bool {
 		// A struct has no undecorated form.
 		return iface.Struct == nil && slices.ContainsFunc(iface.Methods, func(m *Method) bool {
-			if len(m.Readers) == 0 && len(m.Writes) == 0 {
+			// The rows of a config also reach methods such as Close, which many a type has.
+			if len(m.Readers) == 0 && !m.HasOwnWrites() && (len(m.Writes) == 0 || !isInterface(t) || !satisfies(iface.Type, t)) {
 				return false
 			}
 			obj, _, _ := types.LookupFieldOrMethod(t, true, p.Unit.Types, m.Name)

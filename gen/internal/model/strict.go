@@ -76,7 +76,7 @@ func (b *builder) checkStrict() {
 }
 
 func (b *builder) isEvicted(r *Reader) bool {
-	return len(r.OutsideWrites) > 0 || slices.ContainsFunc(b.pkg.Interfaces, func(iface *Interface) bool {
+	return len(r.Reads) > 0 || len(r.OutsideWrites) > 0 || slices.ContainsFunc(b.pkg.Interfaces, func(iface *Interface) bool {
 		return slices.ContainsFunc(iface.Methods, func(m *Method) bool { return m.reaches(r) })
 	})
 }

@@ -124,9 +124,10 @@ func (b *builder) buildStruct(file *load.File, decl *directive.Type) *Interface 
 	if o := decl.Config.Option("decorator"); o != nil {
 		b.errorf(o.Pos, name, "decorator=off is for an interface that is only embedded; remove it")
 	}
+	rows := b.rowsOption(file, decl, b.unit.Types)
 	for fn := range self.(*types.Named).Methods() {
 		if i := slices.IndexFunc(decl.Methods, func(m *directive.Method) bool { return m.Field.Pos() == fn.Pos() }); i >= 0 {
-			b.wrap(store, &declaration{fn: fn, outer: []*types.Interface{nil}, file: b.fileAt(fn.Pos()), typ: decl, method: decl.Methods[i]})
+			b.wrap(store, &declaration{fn: fn, outer: []*types.Interface{nil}, file: b.fileAt(fn.Pos()), typ: decl, method: decl.Methods[i]}, rows)
 		}
 	}
 	b.checkExcludedMethods(store)
@@ -170,11 +171,15 @@ func (b *builder) findField(store *Interface, decl *directive.Type) {
 }
 
 // wrap adds the method that is generated for a hand-written one, if its directives ask for any.
-func (b *builder) wrap(store *Interface, d *declaration) {
+func (b *builder) wrap(store *Interface, d *declaration, rows *directive.Option) {
 	m := newMethod(store, d.fn)
+	rows = inheritedRows([]*declaration{d}, map[*types.Interface]*directive.Option{nil: rows})
 	if !d.method.Wrapped() {
 		if m.pos, m.decided = d.fn.Pos(), d.method.None != nil; d.fn.Exported() && d.file.IsTest() == store.File.IsTest() {
 			store.unwrapped = append(store.unwrapped, m)
+			if m.allowed = d.method.Allowed; rows != nil {
+				store.lackRows = append(store.lackRows, m)
+			}
 		}
 		return
 	}
@@ -187,7 +192,7 @@ func (b *builder) wrap(store *Interface, d *declaration) {
 		b.readers = append(b.readers, &Reader{Entries: &Entries{}, faulty: true, keyless: true})
 		return
 	}
-	if problem := b.unwrappable(store, d); problem != "" {
+	if problem := b.unwrappable(store, d, rows != nil); problem != "" {
 		b.errorf(d.fn.Pos(), subject, "%s", problem)
 	}
 	m.Wraps, m.Name = d.method, WrapperName(d.method)
@@ -196,10 +201,11 @@ func (b *builder) wrap(store *Interface, d *declaration) {
 	if d.method.Acts() {
 		b.annotate(m, []*declaration{d})
 	}
+	b.inheritRows(m, rows)
 }
 
 // unwrappable returns why no method can be generated for d, or "".
-func (b *builder) unwrappable(store *Interface, d *declaration) string {
+func (b *builder) unwrappable(store *Interface, d *declaration, inheritsRows bool) string {
 	name := WrapperName(d.method)
 	other, path, _ := types.LookupFieldOrMethod(store.Struct.Pointer, false, b.unit.Types, name)
 	switch twin := slices.IndexFunc(store.Methods, func(m *Method) bool { return m.Name == name }); {
@@ -209,7 +215,7 @@ func (b *builder) unwrappable(store *Interface, d *declaration) string {
 		return elsewhere(store)
 	case name == "":
 		return "" // the fault of its as has been reported
-	case !d.method.Acts() && d.method.None == nil:
+	case !d.method.Acts() && d.method.None == nil && !inheritsRows:
 		return "as names a generated method, and nothing says what that does; add cacheable, put, evict, tx or none"
 	case name == d.fn.Name() && d.method.As == nil && d.fn.Exported():
 		return fmt.Sprintf("the generated method needs this name; rename this one to %s, and its callers get the generated %s", LowerFirst(name), name)

@@ -20,10 +20,10 @@ func (b *builder) warnOfUnusedConfig(iface *Interface, decl *directive.Type) {
 		if slices.ContainsFunc(m.Cacheables, func(d *directive.Directive) bool { return d.Option("shares") == nil }) {
 			return
 		}
-		hasWrites = hasWrites || len(m.Writes) > 0
+		hasWrites = hasWrites || slices.ContainsFunc(m.Writes, func(d *directive.Directive) bool { return d.Option("rows") == nil })
 	}
 	for _, o := range decl.Config.Options {
-		if o.Name != "strict" && o.Name != "decorator" && (!hasWrites || o.Name != "name" && o.Name != "scope") {
+		if o.Name != "strict" && o.Name != "decorator" && o.Name != "rows" && (!hasWrites || o.Name != "name" && o.Name != "scope") {
 			b.warn(iface.strict, o.Pos, iface.Name, doubtf(diag.NoEffect, "no method inherits %s, since config reaches only the directives that this interface declares; remove it", o))
 		}
 	}

@@ -11,6 +11,10 @@ func (b *builder) buildWrite(s site, d *directive.Directive) {
 	if d.Broken {
 		return
 	}
+	if d.Option("rows") != nil {
+		b.buildRows(s, d)
+		return
+	}
 	faults := len(b.faults)
 	w := &Write{
 		Method: s.method, Directive: d, site: s,

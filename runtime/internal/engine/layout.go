@@ -2,9 +2,13 @@ package engine
 
 import (
 	"iter"
+	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/cachegen/cachegen/runtime/internal/key"
 )
 
 // tagsOf iterates over the kind of each tag in a reader's layout, and the number of its parts. Every
@@ -70,7 +74,7 @@ func splitOutside(source string, separator byte) (pieces []string) {
 // option matches the start of each word of a layout that follows its key, such as scope= or tag=.
 var option = regexp.MustCompile(`^[a-z]+=([^=]|$)`)
 
-// SetLayout sets Layout and Parts, and fills in what generated code may leave out: the layout of a key
+// SetLayout sets Layout, Parts and the reads, and fills in what generated code may leave out: the layout of a key
 // that is just the parameters, and the parts of one that has no constant.
 func (r *Reader) SetLayout(layout string, parts []any) {
 	if layout == "" && parts == nil {
@@ -93,4 +97,31 @@ func (r *Reader) SetLayout(layout string, parts []any) {
 		}
 	}
 	r.Layout, r.Parts = layout, parts
+	r.setReads()
+}
+
+// setReads finds what the reader reads in its layout, where the names are escaped as in a URL's query:
+//
+//	$1 reads=orgs reads=shop.users:org_id($1) resultreads=teams:id(it.Team) over=result
+func (r *Reader) setReads() {
+	add := func(columns *[]key.Column, c key.Column) {
+		if !slices.Contains(*columns, c) {
+			*columns = append(*columns, c)
+		}
+	}
+	for _, word := range splitOutside(r.Layout, ' ') {
+		name, value, _ := strings.Cut(word, "=")
+		late := name == "resultreads"
+		if name != "reads" && !late {
+			continue
+		}
+		names, _, _ := strings.Cut(value, "(")
+		var c key.Column
+		c.Table, c.Name, _ = strings.Cut(names, ":")
+		c.Table, _ = url.QueryUnescape(c.Table) // the generator escaped them
+		c.Name, _ = url.QueryUnescape(c.Name)
+		if add(&r.Reads, c); late {
+			add(&r.LateReads, c)
+		}
+	}
 }

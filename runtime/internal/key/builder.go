@@ -22,6 +22,7 @@ type Builder struct {
 	kind  string // of the tag in buf
 	tags  []Target
 	named map[string]bool // the tags, once there are too many to search
+	reads []tableReads
 
 	// Stripe differs between builders. The pool keeps one for each processor, so counters that
 	// are picked by it are seldom shared.
@@ -58,7 +59,7 @@ func Start(head string) *Builder {
 // StartTags begins a list of tags within scope, which is empty or comes from Builder.Scope.
 func StartTags(space Space, scope string) *Builder {
 	b := Start("")
-	b.space, b.scope, b.kind, b.tags, b.named = space, scope, "", nil, nil
+	b.space, b.scope, b.kind, b.tags, b.named, b.reads = space, scope, "", nil, nil, nil
 	return b
 }
 
@@ -132,10 +133,10 @@ func (b *Builder) hasTag(name string) bool {
 	return b.named[name]
 }
 
-// Tags returns the finished tags, each once. Err comes after it.
+// Tags returns the finished tags and the fences of rows, each once. Err comes after it.
 func (b *Builder) Tags() []Target {
 	b.endTag()
-	return b.tags
+	return b.appendReads(b.tags)
 }
 
 // Err returns why a part could not be written.
