@@ -1,5 +1,6 @@
 // Package keypart writes Go values as the parts of cache keys. Two values of one type have the
-// same text exactly when they are equal by value. The text is a stored format: see docs/values.md.
+// same text exactly when they are equal by value. The text is a stored format: see
+// docs/contributing/formats.md.
 //
 // It is printable UTF-8 with no space, ':', '/', '{', '}' or '#'. Errors name types and fields but no values.
 package keypart
