@@ -1,0 +1,204 @@
+package engine_test
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/cachegen/cachegen/internal/redistest"
+	"github.com/cachegen/cachegen/internal/scenario/harness"
+	"github.com/cachegen/cachegen/runtime/cache"
+	"github.com/cachegen/cachegen/runtime/internal/engine"
+	"github.com/cachegen/cachegen/runtime/internal/key"
+)
+
+const (
+	notice = 10*time.Second - time.Millisecond
+	local  = 2 * time.Second
+)
+
+func TestAServedReaderKeepsItsTTL(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, harness.Deployment{})
+		s := w.service()
+		s.follow(&serving)
+		w.expect(s, "at first", 0)
+		w.bank.balance.Add(1)
+		time.Sleep(time.Minute)
+		w.expect(s, "a minute later", 0)
+		harness.Equal(w, "reports", s.Count(cache.EventFeedError), 0)
+	})
+}
+
+func TestAReaderNoticesThatNoFeedServesIt(t *testing.T) {
+	for words, status := range map[string]*engine.FeedStatus{
+		"call cachesql.Follow":           nil,
+		"no trigger watches accounts.id": {Watched: map[string][]string{"accounts": {"", "name"}}},
+		"run it again":                   {Watched: serving.Watched, Broken: map[string]string{"accounts": "run it again"}},
+		"6s late, with 70 rows":          {Watched: serving.Watched, DelayMillis: 6000, Backlog: 70},
+	} {
+		t.Run(words, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				w := newWorld(t, harness.Deployment{})
+				s := w.service()
+				f := s.follow(&serving)
+				time.Sleep(30*time.Second + time.Millisecond) // just after it has spoken
+				w.expect(s, "at first", 0)
+				f.status.Store(status)
+				w.bank.balance.Add(1)
+
+				time.Sleep(notice)
+				harness.Equal(w, "reported", w.reported(s, words), true)
+				w.expect(s, "once it has noticed", 1)
+				w.bank.balance.Add(1)
+				harness.Equal(w, "with local=off", harness.Must(s.ExactBalance(bg, 1)), 2)
+				time.Sleep(local)
+				down := errors.New("down")
+				w.Is(harness.ErrorOf(s.Balance(harness.Failing(bg, down), 1)), down)
+				time.Sleep(local) // for the back-off
+				w.expect(s, "after local", 2)
+
+				f.status.Store(&serving)
+				time.Sleep(3 * time.Second)
+				reports := s.Count(cache.EventFeedError)
+				w.expect(s, "once it is back", 2)
+				w.bank.balance.Add(1)
+				time.Sleep(time.Minute)
+				w.expect(s, "with its whole ttl", 2)
+				harness.Equal(w, "reports", s.Count(cache.EventFeedError), reports)
+			})
+		})
+	}
+}
+
+func TestAReaderNoticesThatNoFeedEverStarted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, harness.Deployment{})
+		s := w.service()
+		w.expect(s, "at first", 0)
+		w.bank.balance.Add(1)
+		time.Sleep(notice)
+		w.expect(s, "later", 1)
+		harness.Equal(w, "reported", w.reported(s, "Accounts.Balance serves nothing older"), true)
+	})
+}
+
+func TestALoadFromBeforeTheNoticeGetsTheShortLife(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, harness.Deployment{})
+		s := w.service(func(o *cache.Options) { o.MaxLoads = 1 })
+		time.Sleep(6 * time.Second)
+		// The second read has its settings, and waits for room until the feed is missed.
+		first := harness.Spawn(func() error {
+			return harness.ErrorOf(s.Balance(harness.Meanwhile(func() { time.Sleep(4 * time.Second) }), 2))
+		})
+		synctest.Wait()
+		w.Check(errors.Join(harness.ErrorOf(s.Balance(bg, 1)), <-first))
+		w.bank.balance.Add(1)
+		time.Sleep(local)
+		harness.Equal(w, "the balance", harness.Must(s.Balance(bg, 1)), 1)
+	})
+}
+
+func TestHealthGivesTheDelayAndTheBacklog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, harness.Deployment{})
+		s := w.service()
+		f := s.follow(&engine.FeedStatus{Watched: serving.Watched, DelayMillis: 250, Backlog: 70})
+		s.follow(&engine.FeedStatus{Name: "other", DelayMillis: 100, Backlog: 5})
+		synctest.Wait()
+		harness.Equal(w, "the delay", s.Health().FeedDelay, 250*time.Millisecond)
+		harness.Equal(w, "the backlog", s.Health().FeedBacklog, 75)
+
+		f.status.Store(nil)
+		time.Sleep(time.Minute)
+		harness.Equal(w, "the delay of a silent feed", s.Health().FeedDelay, time.Minute+250*time.Millisecond)
+	})
+}
+
+func TestEntriesInRedisGoWhenTheTriggersAreBack(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, harness.Standalone(t))
+	s, poller := w.service(), w.Start()
+	w.Check(harness.ErrorOf(s.ExactBalance(bg, 1)))
+	f := (&service{engine: (*engine.Engine)(poller.Manager)}).follow(&engine.FeedStatus{Broken: map[string]string{"accounts": "gone"}})
+	w.bank.balance.Add(1)
+	w.Eventually("the reader notices", func() bool { return harness.Must(s.ExactBalance(bg, 1)) == 1 })
+
+	f.status.Store(&serving)
+	w.Eventually("the reader caches again", func() bool {
+		before := w.bank.Loads()
+		harness.Equal(w, "the balance", harness.Must(s.ExactBalance(bg, 1)), 1)
+		return w.bank.Loads() == before
+	})
+}
+
+func TestAnOutageOfRedisShortensOnlyEntriesInTheProcess(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, harness.Standalone(t))
+	proxy := w.StartProxy()
+	s := w.service(harness.Using(proxy.Redis))
+	w.service().follow(&serving)
+	w.expect(s, "at first", 0)
+	w.bank.balance.Add(1)
+
+	proxy.Disconnect()
+	w.Eventually("the reader notices", func() bool { return harness.Must(s.OwnBalance(bg, 1)) == 1 })
+	proxy.Reconnect()
+	w.Eventually("the entry in Redis is used again", func() bool { return harness.Must(s.ExactBalance(bg, 1)) == 0 })
+	harness.Equal(w, "reports of the other caches", s.Stats()["balances"].FeedErrors, 0)
+}
+
+func TestAFrozenStatusOpens(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, harness.Standalone(t))
+	text := strings.TrimSpace(string(harness.Must(os.ReadFile("testdata/status-v1.json"))))
+	ends := float64(time.Now().Add(time.Hour).UnixMilli())
+	later := strings.NewReplacer(`"v":1`, `"v":2`, "1200", "9").Replace(text)
+	w.Check(w.Redis.ZAdd(bg, w.Key("#feeds"), redis.Z{Score: ends, Member: text}, redis.Z{Score: ends + 1, Member: later}).Err())
+	s := w.service()
+	w.Eventually("the status is read", func() bool { return w.reported(s, "the trigger is disabled") })
+	harness.Equal(w, "the delay", s.Health().FeedDelay, 30*time.Millisecond)
+	harness.Equal(w, "the backlog", s.Health().FeedBacklog, 1200)
+}
+
+func TestAWriterAppliesTheRowThatThePollerHasJustTaken(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, harness.Standalone(t))
+	proxy := w.StartProxy()
+	s, poller := w.service(harness.Using(proxy.Redis)), w.service()
+	poller.follow(&serving)
+	s.follow(nil).drain = func() error {
+		row := poller.engine.Space().Row(key.Column{Table: "accounts", Name: "id"}, new("1"))
+		return poller.engine.EvictRows(bg, []key.Target{row})
+	}
+	w.expect(s, "at first", 0)
+	deaf := proxy.Hold(redistest.Containing("xread"))
+	defer deaf.Release()
+	w.Await("the follower is stopped", deaf.Reached)
+
+	w.Check(s.Deposit(bg, 1))
+	w.expect(s, "after the write", 1)
+}
+
+func TestAWriteWhoseOutboxCannotBeReadEvictsTheTables(t *testing.T) {
+	everywhere := harness.Deployments{"process": harness.NoRedis, "standalone": harness.Standalone}
+	everywhere.Run(t, func(t *testing.T, d harness.Deployment) {
+		w := newWorld(t, d)
+		s := w.service()
+		w.expect(s, "at first", 0)
+		w.Check(s.Deposit(bg, 1))
+		w.expect(s, "with no feed", 1)
+		w.Mentions(errors.New(strings.Join(s.Errors(cache.EventFault), "")), "call cachesql.Follow")
+
+		s.follow(&serving).drain = func() error { return errors.New("the database is down") }
+		w.Check(s.Deposit(bg, 1))
+		w.expect(s, "with a feed that fails", 2)
+		harness.Equal(w, "reported", w.reported(s, "the database is down"), true)
+	})
+}
