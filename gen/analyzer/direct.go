@@ -32,11 +32,16 @@ func methodsOf(file *directive.File) []*directive.Method {
 	return methods
 }
 
+// isWriter takes a method with nothing but as for one, since only the rows of a config makes that sound.
+func isWriter(m *directive.Method) bool {
+	return m.Writes != nil || m.Tx != nil || m.As != nil && m.Cacheables == nil && m.None == nil
+}
+
 func exportWrappers(pass *analysis.Pass, directives map[*ast.File]*directive.File) {
 	for _, file := range directives {
 		for _, m := range methodsOf(file) {
 			// With no other name there is no generated method, which is reported as a fault.
-			if obj, name := pass.TypesInfo.Defs[m.Func.Name], model.WrapperName(m); obj != nil && name != m.Name() && (m.Writes != nil || m.Tx != nil) {
+			if obj, name := pass.TypesInfo.Defs[m.Func.Name], model.WrapperName(m); obj != nil && name != m.Name() && isWriter(m) {
 				pass.ExportObjectFact(obj, &wrapper{name})
 			}
 		}

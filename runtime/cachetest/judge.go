@@ -84,14 +84,21 @@ func (w *watcher) judgeRead(l *look, found engine.Comparison, s *state) {
 		}
 	default:
 		f.lines = []string{fmt.Sprintf("%s would have got an old value from the cache", p), describe(p.cache, found)}
-		if suspects := w.suspects(p, found, &was); len(suspects) > 0 {
-			f.lines = append(f.lines, fmt.Sprintf("it may be out of date since %s; look for a missing evict there", showCalls(suspects)))
-		} else {
-			f.lines = append(f.lines, "a write lacks an evict, or the key lacks something that the answer depends on; after a change behind the decorators, call Manager.Evict")
-		}
+		f.lines = append(f.lines, oldValueAdvice(p, w.suspects(p, found, &was)))
 	}
 	w.discard(p.cache, found.Key.Name)
 	w.report(f)
+}
+
+func oldValueAdvice(p *probe, suspects []*call) string {
+	evict := "evict"
+	if len(p.cache.Declared().Reads) > 0 {
+		evict = "evict rows"
+	}
+	if len(suspects) > 0 {
+		return fmt.Sprintf("it may be out of date since %s; look for a missing %s there", showCalls(suspects), evict)
+	}
+	return "a write lacks an " + evict + ", or the key lacks something that the answer depends on; after a change behind the decorators, call Manager.Evict"
 }
 
 // suspects returns the likeliest of the calls since an entry was last known to be right.
@@ -247,6 +254,9 @@ func blameLines(guilty []*call, p *probe, found engine.Comparison, was *state) [
 	if directive := suggest(guilty[0], p.cache, found, was.late); directive != "" && len(guilty) == 1 {
 		_, method, _ := strings.Cut(guilty[0].method, ".")
 		lines = append(lines, fmt.Sprintf("add above %s: %s", method, directive))
+	}
+	if len(p.cache.Declared().Reads) > 0 {
+		lines = append(lines, "if it evicts rows already, the reader's reads leave out a table or column that its answer depends on")
 	}
 	return lines
 }

@@ -20,6 +20,9 @@ var plainPart = regexp.MustCompile(`^\*?(?:\$\d+|result\d*|it)(?:\.(\w+)|\.Get(\
 // tell one. late is the tags of the cached value.
 func suggest(c *call, reader *engine.Cache, found engine.Comparison, late []string) string {
 	declared := reader.Declared()
+	if len(declared.Reads) > 0 {
+		return "//cache:evict rows"
+	}
 	layout, _ := splitOnly(declared)
 	layouts := strings.Split(" "+layout, " tag=")
 	for _, tag := range layouts[1:] {

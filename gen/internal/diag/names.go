@@ -28,6 +28,8 @@ var (
 	PartialKey       = named("partial-key")
 	NoScope          = named("no-scope")
 	Iterator         = named("iterator")
+	MissedInsert     = named("missed-insert")
+	SchemaOrColumn   = named("schema-or-column")
 	NoEffect         = named("no-effect")
 	UnusedImport     = named("unused-import")
 	NearMiss         = named("near-miss")

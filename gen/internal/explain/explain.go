@@ -133,15 +133,11 @@ func (e *explainer) entries(owner *model.Reader) {
 	case owner.Eventual || len(owner.Reads) > 0:
 	case len(writes) == 0:
 		e.row("look", "nothing in the module evicts it, so a change shows only when an entry expires")
-	case !slices.ContainsFunc(writes, func(w *model.Write) bool { return !reachesOnlyByRow(w, owner) }):
+	case !slices.ContainsFunc(writes, func(w *model.Write) bool { return !w.ReachesOnlyByRow(owner) }):
 		e.row("look", "only the tags of its rows evict it, so a row that joins a list shows only when that expires; give the list a tag of its own, and evict that")
 	case hasNulls && !slices.ContainsFunc(writes, func(w *model.Write) bool { return reachesNulls(w, owner) }):
 		e.row("look", "nothing in the module evicts its nulls, which have no result to make a tag of; evict the key where the row is created")
 	}
-}
-
-func reachesOnlyByRow(w *model.Write, owner *model.Reader) bool {
-	return w.Tag != nil && !slices.ContainsFunc(owner.Tags, func(tag *model.Tag) bool { return tag.Kind == w.Tag.Kind && (tag.Over == nil || !tag.AfterCall()) })
 }
 
 func reachesNulls(w *model.Write, owner *model.Reader) bool {

@@ -19,6 +19,9 @@ type Topic struct {
 	Tag  bool
 }
 
+// Reads is the topic of every reads option. No cache can have its name.
+var Reads = Topic{Name: "(reads)"}
+
 // An index lists the packages of a module whose directives may be about each topic. It comes from a
 // search of the text, so a package that shares no topic with another never waits for one to be loaded.
 type index map[Topic][]string
@@ -72,7 +75,7 @@ func (x *indexer) skips(dir string) bool {
 		})
 }
 
-var topicOption = regexp.MustCompile(`(name|tag)=([\w.-]+)`)
+var topicOption = regexp.MustCompile(`(name|tag)=([\w.-]+)|\breads=`)
 
 func (x *indexer) search(file, pkg string) {
 	f, err := os.Open(file)
@@ -89,7 +92,11 @@ func (x *indexer) search(file, pkg string) {
 		}
 		line, _, _ := bytes.Cut(rest, []byte("\n"))
 		for _, m := range topicOption.FindAllSubmatch(line, -1) {
-			if topic := (Topic{string(m[2]), string(m[1]) == "tag"}); !slices.Contains(x.index[topic], pkg) {
+			topic := Topic{string(m[2]), string(m[1]) == "tag"}
+			if m[1] == nil {
+				topic = Reads
+			}
+			if !slices.Contains(x.index[topic], pkg) {
 				x.index[topic] = append(x.index[topic], pkg)
 			}
 		}

@@ -122,6 +122,8 @@ func (b *builder) check() {
 		b.warnOfExternals()
 		b.warnOfSharedNames()
 		b.findOutsideWrites()
+		b.warnOfReads()
+		b.warnOfRows()
 		b.checkStrict()
 	}
 	b.warnOfComments()

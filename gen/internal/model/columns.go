@@ -3,6 +3,7 @@ package model
 import (
 	"go/types"
 	"slices"
+	"strings"
 )
 
 // checkColumnValue refuses a value of reads whose text could differ from what a trigger writes for it.
@@ -10,6 +11,11 @@ func (s site) checkColumnValue(value *Expr) {
 	t := types.Default(value.Type)
 	if problem := columnProblem(t, 8); problem != "" {
 		s.errorf(value.Pos, "%s is %s, %s", value.Text, s.b.typeString(t), problem)
+	}
+	if value.Const != nil && strings.HasPrefix(value.Text, `"`) {
+		if name := constantText(value.Const); s.lookup(name, "reads", view{}).piece.Var.Kind == ParamVar {
+			s.errorf(value.Pos, "in quotes, %s is the same value for every call; write %s, or `%[2]s` if the column holds that word", value.Text, name)
+		}
 	}
 }
 
@@ -52,7 +58,7 @@ func columnProblem(t types.Type, depth int) string {
 	case RowOf(t) != nil && isByte(RowOf(t)):
 		return "and bytes have no one text in a database; convert it to string if the column holds text, or else " + otherColumn
 	case RowOf(t) != nil:
-		return "and a column has one value; write it for each element, and name the list in over="
+		return "and a column has one value; write it for each element, of the list in over= or each="
 	case is[*types.Struct](t):
 		return "and a column has one value; use the field that the column holds"
 	}

@@ -39,11 +39,25 @@ func (b *builder) rowsOption(file *load.File, decl *directive.Type, pkg *types.P
 	return nil
 }
 
-// embeddedRows finds the interfaces embedded in outer whose config has rows, which their methods keep.
+// rowsConfigs returns the rows of an interface, which is own, and of each that it has its methods from.
+// A method keeps those wherever it is embedded.
+func (b *builder) rowsConfigs(iface *types.Interface, own *directive.Option, decls []*declaration) map[*types.Interface]*directive.Option {
+	found := map[*types.Interface]*directive.Option{iface: own}
+	b.embeddedRows(iface, found)
+	// After type A B, or through an alias, the declaring interface is not embedded under its own name.
+	for _, d := range decls {
+		if d.typ != nil && d.typ.Annotated {
+			declaring := d.outer[len(d.outer)-1]
+			found[declaring] = cmp.Or(found[declaring], b.rowsOption(d.file, d.typ, d.fn.Pkg()))
+		}
+	}
+	return found
+}
+
 func (b *builder) embeddedRows(outer *types.Interface, found map[*types.Interface]*directive.Option) {
 	for t := range outer.EmbeddedTypes() {
 		if inner, ok := t.Underlying().(*types.Interface); ok {
-			if named, ok := types.Unalias(t).(*types.Named); ok {
+			if named, ok := t.(interface{ Obj() *types.TypeName }); ok {
 				found[inner] = cmp.Or(found[inner], b.rowsOfType(named.Obj()))
 			}
 			b.embeddedRows(inner, found)

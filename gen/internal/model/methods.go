@@ -69,8 +69,7 @@ func (b *builder) buildMethods(iface *Interface, decl *directive.Type, underlyin
 	}
 	varying := b.varying(iface, underlying)
 	iface.Embed = len(varying) > 0
-	configs := map[*types.Interface]*directive.Option{underlying: rows}
-	b.embeddedRows(underlying, configs)
+	configs := b.rowsConfigs(underlying, rows, all)
 	for _, id := range order {
 		decls := byID[id]
 		m := newMethod(iface, decls[0].fn)

@@ -46,8 +46,17 @@ func (b *Builder) Row(c Column, value any) {
 	}
 	if row := b.space.Row(c, text); !t.named[row.Name] {
 		t.rows, t.named[row.Name] = append(t.rows, row), true
-		t.anyRow = len(t.rows) > maxTags
+		t.anyRow = b.countRows() > maxTags
 	}
+}
+
+func (b *Builder) countRows() (n int) {
+	for _, t := range b.reads {
+		if !t.anyRow {
+			n += len(t.rows)
+		}
+	}
+	return n
 }
 
 // AnyRowUnlessRead calls AnyRow for the column's table, unless Row has had a value in that column.
