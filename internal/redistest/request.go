@@ -17,7 +17,7 @@ type request struct {
 var housekeeping = map[string]bool{
 	"auth": true, "client": true, "cluster": true, "command": true,
 	"hello": true, "readonly": true, "select": true,
-	"ping": true, "xrevrange": true,
+	"ping": true, "xrevrange": true, "zscore": true,
 }
 
 // A conversation is what one connection has sent so far. A manager reads the log for a put, but also
@@ -47,9 +47,16 @@ func (c *conversation) readRequest(r *bufio.Reader) (request, error) {
 }
 
 // isUpkeep reports whether the command is a script that a manager runs of its own accord: to publish
-// its shapes, or on a new connection. Its words are the script, one key, a nonce and the operation.
+// its shapes, to read the overrides or the feeds, or on a new connection. Its words are the script,
+// one key, a nonce and the operation.
 func isUpkeep(args [][]byte) bool {
-	return len(args) > 5 && string(args[2]) == "1" && slices.Contains([]string{"publish", "keeplog", "mark"}, string(args[5]))
+	if len(args) <= 5 || string(args[2]) != "1" {
+		return false
+	}
+	if op := string(args[5]); op != "published" {
+		return slices.Contains([]string{"publish", "keeplog", "mark"}, op)
+	}
+	return bytes.Contains(args[3], []byte(":#overrides")) || bytes.Contains(args[3], []byte(":#feeds"))
 }
 
 // firstWords returns the first few words of a command, in lower case and cut short.

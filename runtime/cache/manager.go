@@ -34,8 +34,8 @@ var (
 // A Manager holds the tiers that decorators share. It is safe for concurrent use. Make one with New.
 type Manager engine.Engine
 
-// New returns a Manager. It fails only if an option makes no sense: while Redis is down it
-// succeeds, after at most Options.Timeout.
+// New returns a Manager, which has read the live overrides. It fails only if an option makes no sense.
+// While Redis is down it succeeds, after at most Options.Timeout, and reads them when Redis is back.
 func New(opts Options) (*Manager, error) {
 	config, err := opts.resolve()
 	if err != nil {
@@ -58,7 +58,7 @@ func New(opts Options) (*Manager, error) {
 }
 
 // Close sends the queued evictions, cancels reloads and stops the manager's goroutines, within a
-// second. It returns ErrUnavailable if evictions are left. The Redis client stays open.
+// second. It returns ErrUnavailable if evictions or overrides are left. The Redis client stays open.
 //
 // Afterwards reads call straight through, and each write tries once to evict.
 func (m *Manager) Close() error { return m.engine().Close() }

@@ -75,7 +75,7 @@ type Options struct {
 
 	// Disabled makes every read call straight through. Writes still evict.
 	Disabled bool
-	// Caches overrides the directives of caches, by name.
+	// Caches overrides the directives of caches, by name. Manager.Override does so while the program runs.
 	Caches map[string]Override
 
 	// Logger gets at most one line in ten seconds for each cache and kind of event. Trouble is a
@@ -89,24 +89,6 @@ type Options struct {
 	// Observer, if set, is called with every event, on the goroutine and with the context of the
 	// call that caused it. It must be quick, and safe for concurrent use. Its panic is reported as a fault.
 	Observer func(context.Context, Event)
-}
-
-// Override changes one cache without regenerating. A zero field changes nothing, and no field
-// turns on what a directive turned off.
-type Override struct {
-	// Disabled makes the cache's reads call straight through. Writes still evict.
-	Disabled bool
-	// TTL replaces a constant ttl, and caps one that is computed from the result.
-	TTL time.Duration
-	// LocalTTL and NullTTL replace the local and null options.
-	LocalTTL, NullTTL time.Duration
-	// Verify replaces Options.Verify. A negative value turns it off.
-	Verify float64
-	// MaxLoads caps the cache's own loads, as Options.MaxLoads does all of them.
-	MaxLoads int
-	// LocalBytes sets aside a share of Options.LocalBytes, at least 1 MiB. The cache uses no more, and
-	// other caches use none of it. A value over about a sixtieth of it stays in Redis only.
-	LocalBytes int
 }
 
 const defaultTimeout = 250 * time.Millisecond
@@ -139,30 +121,29 @@ func (o Options) resolve() (engine.Config, error) {
 	config := engine.Config{
 		Prefix: o.Prefix,
 		Settings: engine.Settings{
-			Defaults: policy.Lifetimes{
+			Defaults: policy.Override{
 				Disabled: o.Disabled,
 				TTL:      f.duration("TTL", o.TTL, time.Minute),
 				Local:    f.duration("LocalTTL", o.LocalTTL, 10*time.Second),
 				Null:     f.duration("NullTTL", o.NullTTL, 30*time.Second),
 				Verify:   o.Verify,
 			},
-			Overrides: map[string]policy.Lifetimes{},
+			Overrides: map[string]policy.Override{},
 		},
 		Local: local.Config{
 			Bytes:   f.size("LocalBytes", o.LocalBytes, local.MinBytes, 64<<20),
 			Objects: f.size("LocalObjects", o.LocalObjects, 1, 10_000),
 			Shares:  map[string]int{},
 		},
+		Timeout:        f.duration("Timeout", o.Timeout, defaultTimeout),
 		LockLease:      f.duration("LockLease", o.LockLease, 5*time.Second),
 		RefreshTimeout: f.duration("RefreshTimeout", o.RefreshTimeout, 30*time.Second),
 		ReplicaLag:     min(f.duration("ReplicaLag", o.ReplicaLag, 0), policy.Forever),
 		MaxValueBytes:  f.size("MaxValueBytes", o.MaxValueBytes, 1, 8<<20),
 		MaxLoads:       f.size("MaxLoads", o.MaxLoads, 1, 0),
-		MaxLoadsOf:     map[string]int{},
 		Logger:         cmp.Or(o.Logger, slog.Default()),
 		LogKeys:        o.LogKeys,
 	}
-	f.duration("Timeout", o.Timeout, 0)
 	if o.Verify < 0 || o.Verify > 1 || math.IsNaN(o.Verify) {
 		f.add("Verify", "is %v; give a share from 0 to 1", o.Verify)
 	}
@@ -187,17 +168,8 @@ func (o Options) resolve() (engine.Config, error) {
 			f.add("Caches", "has a bad key: %v", err)
 		}
 		override, field := o.Caches[name], fmt.Sprintf("Caches[%q].", name)
-		config.Settings.Overrides[name] = policy.Lifetimes{
-			Disabled: override.Disabled,
-			TTL:      f.duration(field+"TTL", override.TTL, 0),
-			Local:    f.duration(field+"LocalTTL", override.LocalTTL, 0),
-			Null:     f.duration(field+"NullTTL", override.NullTTL, 0),
-			Verify:   override.Verify,
-		}
-		if override.Verify > 1 || math.IsNaN(override.Verify) {
-			f.add(field+"Verify", "is %v; give a share of at most 1, or a negative value for none", override.Verify)
-		}
-		config.MaxLoadsOf[name] = f.size(field+"MaxLoads", override.MaxLoads, 1, 0)
+		config.Settings.Overrides[name] = override.settings()
+		f = append(f, override.settings().Check("cachegen: Options."+field))
 		if share := f.size(field+"LocalBytes", override.LocalBytes, local.MinBytes, 0); share > 0 {
 			config.Local.Shares[name] = share
 			setAside += min(share, config.Local.Bytes)

@@ -9,7 +9,7 @@ import (
 )
 
 // unprompted are the commands that servers get while nobody calls the cache.
-var unprompted = strings.Fields("info hello client cluster command ping replconf xread xrange xrevrange")
+var unprompted = strings.Fields("info hello client cluster command ping replconf xread xrange xrevrange zscore")
 
 // CommandsDuring returns how often each server ran each command during f, leaving out those that go
 // on with no call. A test that counts on shared servers must not be parallel.

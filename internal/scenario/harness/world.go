@@ -59,9 +59,13 @@ func (w *World) LogKey() string { return w.Key("#log") }
 // ShapesKey is the key of the shapes that nodes publish.
 func (w *World) ShapesKey() string { return w.Key("#shapes{" + w.LogKey() + "}") }
 
-// IsHistory reports whether key is the log, a marker or the shapes. Those last as long as any node does.
+// OverridesKey is the key of the live overrides.
+func (w *World) OverridesKey() string { return w.Key("#overrides{" + w.LogKey() + "}") }
+
+// IsHistory reports whether key is the log, a marker, the shapes or the overrides. Those last as long
+// as any node does.
 func (w *World) IsHistory(key string) bool {
-	return key == w.LogKey() || key == w.ShapesKey() || strings.HasPrefix(key, w.Key("#mark:"))
+	return key == w.LogKey() || key == w.ShapesKey() || key == w.OverridesKey() || strings.HasPrefix(key, w.Key("#mark:"))
 }
 
 // Exists reports whether Redis has Key(rest).

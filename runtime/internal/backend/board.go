@@ -19,4 +19,10 @@ type Board interface {
 	// Posted returns the notices, those that end last at the end, and an edition that changes when one
 	// is added. If that is still the given edition, and not "", it returns no notices.
 	Posted(ctx context.Context, key, edition string) (_ []Notice, current string, _ error)
+	// Changed reports whether the edition is another than Posted gave. It is far cheaper than that.
+	Changed(ctx context.Context, key, edition string) (bool, error)
+	// Withdraw removes the notices that have the given texts. That does not change the edition.
+	Withdraw(ctx context.Context, key string, texts []string) error
+	// Now reads the clock of the server that has the key.
+	Now(ctx context.Context, key string) (time.Time, error)
 }

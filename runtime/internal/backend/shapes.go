@@ -15,6 +15,8 @@ type Shape struct {
 	Scoped bool
 	// Parts has the text of each part that is a constant, and "" for each other.
 	Parts []string
+	// Off and Shadow say that the reader's options, with no live override, disable it or set Verify to 1.
+	Off, Shadow bool
 	// Life is how long the shape stays published. To Publish, it counts from the end of the process.
 	Life time.Duration
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/cachegen/cachegen/runtime/internal/backend"
 	"github.com/cachegen/cachegen/runtime/internal/key"
 	"github.com/cachegen/cachegen/runtime/internal/keypart"
 	"github.com/cachegen/cachegen/runtime/internal/mode"
@@ -120,6 +121,7 @@ func (e *Engine) adopt(id bindingKey, p *Plan) (*Binding, error) {
 		return nil, err
 	}
 	for _, c := range p.readers {
+		c.configure()
 		e.readers[c.Head] = append(e.readers[c.Head], c)
 	}
 	e.publish(p.readers)
@@ -150,17 +152,17 @@ func (p *Plan) Declare(r Reader) *Cache {
 		engine: e, reader: r, all: p.space.All(name, ""), home: e.memory,
 	}
 	c.writes.Store(r.Writes)
-	if err := c.configure(p.space, e.config.Settings); err != nil {
+	// No live override counts here, so that one can neither stop a program nor hide its mistake.
+	var err error
+	if c.configured, err = r.Policy.Resolve(e.config.Settings.Defaults, e.config.Settings.Overrides[name]); err != nil {
 		p.Fail(r.Method, err)
 	}
+	c.settings.Store(&settings{Cache: backend.Cache{Policy: c.configured, Space: p.space}}) // until it is adopted
 	if r.Policy.Immutable && e.config.Local.Shares[name] > 0 {
 		p.Fail(r.Method, fmt.Errorf("Options.Caches[%q].LocalBytes has no effect on an immutable cache; remove it, and use Options.LocalObjects", name))
 	}
 	if r.Policy.Shared {
 		c.home = e.redis
-	}
-	if r.Policy.Background {
-		c.schedule = c.home.Schedule(&c.settings.Load().Cache)
 	}
 	if r.NoContext {
 		e.hasNoContext.Store(true)
@@ -179,7 +181,7 @@ func (c *Cache) conflict(with *Cache) error {
 		return fmt.Errorf("cache %q holds %v here and %v in %s, under keys that could be equal; %s",
 			ours.Policy.Name, ours.Value, other.Value, other.Method, advice)
 	}
-	if setting := c.settings.Load().Differs(&with.settings.Load().Policy); setting != "" || ours.Codec != other.Codec {
+	if setting := c.configured.Differs(&with.configured); setting != "" || ours.Codec != other.Codec {
 		if setting == "" {
 			setting = "codec"
 		}

@@ -6,6 +6,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -34,12 +35,12 @@ type Config struct {
 	Settings Settings
 	Local    local.Config
 
+	Timeout                   time.Duration
 	LockLease, RefreshTimeout time.Duration
 	ReplicaLag                time.Duration
 	MaxValueBytes             int
-	// MaxLoads caps the loads of all caches, and MaxLoadsOf those of single ones. 0 is no cap.
-	MaxLoads   int
-	MaxLoadsOf map[string]int
+	// MaxLoads caps the loads of all caches together. 0 is no cap.
+	MaxLoads int
 
 	Logger   *slog.Logger
 	LogKeys  bool
@@ -61,8 +62,7 @@ type Engine struct {
 	flights gate.Flights[result]
 	locks   *gate.Locks
 	backoff gate.Backoff
-	limit   gate.Limit
-	limits  map[string]gate.Limit // by cache
+	limit   *gate.Limit
 	ticks   atomic.Uint64
 	// hasNoContext says that some reader's method takes no context.
 	hasNoContext atomic.Bool
@@ -82,20 +82,25 @@ type Engine struct {
 	catalog    catalog
 	unchecked  unchecked
 	undeclared undeclared
+	live       live
 
 	feeds sync.Map   // key.Space → *feeds
 	lag   *lagWindow // nil with no ReplicaLag
 
 	bindings sync.Map // bindingKey → *Binding
 	mu       sync.Mutex
-	readers  map[string][]*Cache // by the head of their keys
+	readers  map[string][]*Cache    // by the head of their keys
+	applied  overrides              // the live overrides that the readers have
+	limits   map[string]*gate.Limit // by cache
+	// shortened counts, by cache, the times that a live override has lowered a lifetime.
+	shortened map[string]uint64
 }
 
 // New starts an engine. connect makes its Redis backend, and is nil if it has none.
 func New(config Config, connect func(*report.Cache) (backend.Shared, error)) (e *Engine, err error) {
 	e = &Engine{
 		config: config, space: key.NewSpace(config.Prefix), reporter: report.New(config.Logger, config.Observer),
-		limit: gate.NewLimit(config.MaxLoads), limits: map[string]gate.Limit{},
+		limit: gate.NewLimit(config.MaxLoads), limits: map[string]*gate.Limit{}, shortened: map[string]uint64{},
 		workers: semaphore.NewWeighted(workers), readers: map[string][]*Cache{},
 	}
 	e.reporter.LogKeys = config.LogKeys
@@ -103,9 +108,7 @@ func New(config Config, connect func(*report.Cache) (backend.Shared, error)) (e 
 	for name := range config.Settings.Overrides {
 		e.undeclared.names[name] = true
 	}
-	for name, most := range config.MaxLoadsOf {
-		e.limits[name] = gate.NewLimit(most)
-	}
+	e.live.wake = make(chan struct{}, 1)
 	if e.tier, err = local.New(config.Local); err != nil {
 		return nil, fmt.Errorf("cachegen: local tier: %w", err)
 	}
@@ -119,7 +122,11 @@ func New(config Config, connect func(*report.Cache) (backend.Shared, error)) (e 
 	e.life, e.end = context.WithCancel(context.Background())
 	e.close = sync.OnceValue(e.shutDown)
 	if e.redis != nil {
-		e.redis.Start(listener{e})
+		began, limit := time.Now(), config.Timeout
+		if e.redis.Start(listener{e}); time.Since(began) >= limit {
+			limit = 0 // Redis does not answer, and New has waited for it once
+		}
+		e.startSpreading(limit)
 	}
 	return e, nil
 }
@@ -160,6 +167,7 @@ func (l listener) Written(names []string) {
 func (l listener) MissedWrites() {
 	l.lag.noteGap()
 	l.tier.EvictAll()
+	l.live.hurry() // Redis may be new to us, or have lost the overrides
 }
 
 func (l listener) Caches() (targets []key.Target) {
@@ -188,13 +196,14 @@ func (e *Engine) shutDown() (err error) {
 	defer limit.Stop()
 	e.reportUndeclared()
 	e.closed.Store(true)
+	ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
+	defer cancel()
+	undelivered := e.deliverAtClose(ctx)
 	e.mu.Lock()
 	e.end()
 	e.mu.Unlock()
 
 	if e.redis != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
-		defer cancel()
 		if err = e.redis.Close(ctx); err == nil && e.unchecked.waiting() {
 			err = e.recheck(ctx)
 		}
@@ -209,5 +218,5 @@ func (e *Engine) shutDown() (err error) {
 	case <-done:
 	case <-limit.C: // a source that ignores its context must not hold up Close
 	}
-	return err
+	return errors.Join(err, undelivered)
 }

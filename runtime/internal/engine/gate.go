@@ -16,7 +16,7 @@ import (
 type pass struct {
 	flight *gate.Flight[result] // the one that it leads
 	lock   *mode.Lock
-	room   []gate.Limit
+	room   []*gate.Limit
 }
 
 // led returns the load of the flight that the read leads, or nil.
@@ -88,7 +88,7 @@ func (r *read) enterRoom() error {
 // enterRoomWithin takes room under the cache's cap and the manager's. A load inside a load does not:
 // the outer one has room, and cannot end without it.
 func (r *read) enterRoomWithin(wait time.Duration) error {
-	limits := [...]gate.Limit{r.engine.limits[r.Name], r.engine.limit}
+	limits := [...]*gate.Limit{r.loads, r.engine.limit}
 	if limits[0] == nil && limits[1] == nil {
 		return nil
 	}

@@ -24,14 +24,7 @@ type undeclared struct {
 
 // checkOverrides is told of the readers of each new binding.
 func (e *Engine) checkOverrides(readers []*Cache) {
-	for _, c := range readers {
-		if s, declared := c.settings.Load(), c.reader.Policy.Refresh; s.Refresh < declared {
-			c.Report.Error(context.Background(), report.Fault, fmt.Errorf(
-				"Options.Caches[%q].TTL of %v is not greater than the refresh of %v in %s, so that is now %v",
-				s.Name, s.TTL, declared, c.reader.Method, s.Refresh))
-		}
-	}
-
+	e.checkRefresh(readers)
 	u := &e.undeclared
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -47,6 +40,24 @@ func (e *Engine) checkOverrides(readers []*Cache) {
 			u.seen[name] = true
 			delete(u.names, name)
 			u.timer.Reset(settleTime)
+		}
+	}
+}
+
+// checkRefresh reports each reader whose refresh an override has had to lower.
+func (e *Engine) checkRefresh(readers []*Cache) {
+	for _, c := range readers {
+		e.mu.Lock()
+		p := c.resolveFed()
+		live := e.applied.of(p.Name).TTL != 0
+		e.mu.Unlock()
+		if declared := c.reader.Policy.Refresh; p.Refresh < declared {
+			what := fmt.Sprintf("Options.Caches[%q].TTL", p.Name)
+			if live {
+				what = "a live override's TTL"
+			}
+			c.Report.Error(context.Background(), report.Fault, fmt.Errorf(
+				"%s of %v is not greater than the refresh of %v in %s, so that is now %v", what, p.TTL, declared, c.reader.Method, p.Refresh))
 		}
 	}
 }

@@ -90,7 +90,6 @@ func (r *read) reloadUnderLease(saved Copy, entries []backend.Scheduled) {
 	}
 	keys = slices.DeleteFunc(keys, func(k key.Entry) bool { return byName[k.Name].Name == "" })
 
-
 	got := result{err: &report.Panic{In: "the reload"}} // stays if the source calls Goexit
 	defer func() {
 		if v := recover(); v != nil {

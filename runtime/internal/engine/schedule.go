@@ -13,24 +13,28 @@ import (
 // takeAtOnce leaves some due entries to other processes, and some workers to other caches.
 const takeAtOnce = workers / 4
 
+// schedule returns that of a background cache, under the settings of now.
+func (c *Cache) schedule() backend.Schedule { return c.home.Schedule(&c.settings.Load().Cache) }
+
 // ReloadOnSchedule reloads the due entries of a background cache until the manager is closed. saved
 // gives the Copy of an entry's stored arguments.
 func (c *Cache) ReloadOnSchedule(saved func(name, args string) Copy) {
-	e, refresh := c.engine, c.settings.Load().Refresh
+	e := c.engine
 	if e.watcher != nil {
 		return
 	}
-	// An entry that another process adds is not due for a whole period, so it is seen in time.
-	longest := min(max(refresh/4, time.Millisecond), time.Second)
-	// Entries that fall due close together are taken together.
-	shortest := min(refresh/100, 100*time.Millisecond)
-	c.schedule.Serve()
+	c.schedule().Serve()
 	e.spawn(func() {
 		for e.life.Err() == nil {
 			next := c.reloadDue(saved)
 			if next == 0 {
 				continue
 			}
+			refresh := c.settings.Load().Refresh
+			// An entry that another process adds is not due for a whole period, so it is seen in time.
+			longest := min(max(refresh/4, time.Millisecond), time.Second)
+			// Entries that fall due close together are taken together.
+			shortest := min(refresh/100, 100*time.Millisecond)
 			if next < 0 || next > longest {
 				next = longest
 			}
@@ -53,7 +57,7 @@ func (c *Cache) reloadDue(saved func(name, args string) Copy) (next time.Duratio
 	for free < takeAtOnce && e.workers.TryAcquire(1) {
 		free++
 	}
-	due, next, err := c.schedule.Take(context.Background(), free, c.leaseLife())
+	due, next, err := c.schedule().Take(context.Background(), free, c.leaseLife())
 	if err != nil {
 		c.Report.Error(e.life, report.RedisError, err)
 		next = -1
@@ -69,7 +73,7 @@ func (c *Cache) reloadDue(saved func(name, args string) Copy) (next time.Duratio
 func (r *read) scheduleStored(s sent) { r.cache.scheduleStored(r.ctx, s.values, s.outcomes) }
 
 func (c *Cache) scheduleStored(ctx context.Context, values []backend.Loaded, outcomes []backend.Outcome) {
-	if c.schedule == nil {
+	if !c.reader.Policy.Background {
 		return
 	}
 	var stored []backend.Scheduled
@@ -82,10 +86,10 @@ func (c *Cache) scheduleStored(ctx context.Context, values []backend.Loaded, out
 }
 
 func (c *Cache) addToSchedule(ctx context.Context, entries []backend.Scheduled, wait time.Duration) {
-	if c.schedule == nil || len(entries) == 0 {
+	if !c.reader.Policy.Background || len(entries) == 0 {
 		return
 	}
-	if err := c.schedule.Add(context.WithoutCancel(ctx), entries, wait); err != nil {
+	if err := c.schedule().Add(context.WithoutCancel(ctx), entries, wait); err != nil {
 		c.Report.Error(ctx, report.RedisError, err) // a due hit will add them again
 	}
 }
@@ -97,8 +101,8 @@ func (r *read) retryAfter(entries []backend.Scheduled, wait time.Duration) {
 }
 
 func (r *read) unschedule(entries []backend.Scheduled) {
-	if r.cache.schedule != nil {
-		r.reportRedis(r.cache.schedule.Drop(context.WithoutCancel(r.ctx), entries))
+	if r.Background {
+		r.reportRedis(r.cache.schedule().Drop(context.WithoutCancel(r.ctx), entries))
 	}
 }
 

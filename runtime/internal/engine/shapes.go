@@ -17,7 +17,8 @@ const longestShapeLife = 7 * 24 * time.Hour
 // shapes returns the shape of the cache's keys, and that of each of its tags.
 func (c *Cache) shapes() []backend.Shape {
 	s := c.settings.Load()
-	shape := backend.Shape{Cache: s.Name, Source: s.Space.Source(), Scoped: s.Scoped, Life: min(s.TTL+s.Stale, longestShapeLife)}
+	shape := c.engine.config.Settings.shapeOf(s.Name)
+	shape.Source, shape.Scoped, shape.Life = s.Space.Source(), s.Scoped, min(s.TTL+s.Stale, longestShapeLife)
 	for _, part := range c.reader.Parts {
 		var text []byte
 		if part != nil {
@@ -29,6 +30,22 @@ func (c *Cache) shapes() []backend.Shape {
 	for kind, parts := range tagsOf(c.reader.Layout) {
 		shape.Tag, shape.Parts = kind, make([]string, parts)
 		shapes = append(shapes, shape)
+	}
+	return shapes
+}
+
+// shapeOf returns as much of a shape as the options say.
+func (s *Settings) shapeOf(name string) backend.Shape {
+	options := s.of(name)
+	return backend.Shape{Cache: name, Off: options.Disabled, Shadow: options.Verify == 1}
+}
+
+// ownShapes returns the shapes of the readers in this process.
+func (e *Engine) ownShapes() (shapes []backend.Shape) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for c := range e.eachReader {
+		shapes = append(shapes, c.shapes()...)
 	}
 	return shapes
 }
@@ -154,11 +171,11 @@ func (c *catalog) fetch(ctx context.Context, from backend.Catalog, all bool) err
 	return nil
 }
 
-// publish makes the readers known, here and in Redis.
+// publish makes the readers known, here and in Redis. Its caller holds e.mu.
 func (e *Engine) publish(readers []*Cache) {
 	var shapes []backend.Shape
 	for _, c := range readers {
-		shapes = append(shapes, c.shapes()...)
+		shapes, c.publishedTTL = append(shapes, c.shapes()...), c.settings.Load().TTL
 	}
 	if e.catalog.declare(shapes); e.redis != nil {
 		e.redis.Publish(shapes)

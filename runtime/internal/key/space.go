@@ -12,6 +12,7 @@
 //	prefix:#due:name[@source]:job                  a background schedule
 //	prefix:#log                                    the log of writes
 //	prefix:#shapes{prefix:#log}                    the shapes of the readers' keys and tags
+//	prefix:#overrides{prefix:#log}                 the live overrides
 //	prefix:#mark:{tag}                             how far one master's data has come
 //	prefix:#probe:nonce{copy}                      for a moment, to find out whether Redis is sharded
 //
@@ -78,6 +79,9 @@ func (s Space) Prefix() string { return s.prefix }
 // Source returns the text that tells s from the space of another source. It is "" for the default one.
 func (s Space) Source() string { return s.source }
 
+// Of undoes Source. Its result names caches and tags, but not rows.
+func (s Space) Of(source string) Space { return Space{prefix: s.prefix, source: source} }
+
 // Head returns the text that every key of the cache starts with.
 func (s Space) Head(name string) string { return s.prefix + name + s.source }
 
@@ -89,6 +93,9 @@ func (s Space) Log() string { return s.prefix + "#log" }
 
 // Shapes returns the key of the published shapes, which is in the slot of the log.
 func (s Space) Shapes() string { return s.prefix + "#shapes{" + s.Log() + "}" }
+
+// Overrides returns the key of the live overrides, which is in the slot of the log.
+func (s Space) Overrides() string { return s.prefix + "#overrides{" + s.Log() + "}" }
 
 // Marker returns the key of a marker. tag chooses its slot.
 func (s Space) Marker(tag string) string { return s.prefix + "#mark:{" + tag + "}" }

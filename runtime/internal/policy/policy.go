@@ -50,22 +50,16 @@ type Policy struct {
 	Compress   bool
 	Disabled   bool
 
-	Verify float64 // the share of hits that are compared with the source
-}
-
-// Lifetimes are what a manager's options can set, for all caches or for one.
-type Lifetimes struct {
-	Disabled         bool
-	TTL, Local, Null time.Duration
-	Verify           float64 // negative: off
+	Verify   float64 // the share of hits that are compared with the source
+	MaxLoads int     // of this cache alone
 }
 
 // Resolve fills in defaults and applies an override.
-func (p Policy) Resolve(defaults, override Lifetimes) (Policy, error) {
+func (p Policy) Resolve(defaults, override Override) (Policy, error) {
 	if p.ComputedTTL {
 		p.TTL = Forever
 	}
-	p.Disabled = defaults.Disabled || override.Disabled
+	p.Disabled, p.MaxLoads = override.Over(defaults).Disabled, override.MaxLoads
 	p.Verify = max(cmp.Or(override.Verify, defaults.Verify), 0)
 	p.TTL = min(cmp.Or(override.TTL, p.TTL, defaults.TTL), Forever)
 	p.Local = choose(p.Local, override.Local, defaults.Local)

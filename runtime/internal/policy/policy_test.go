@@ -6,8 +6,8 @@ import (
 )
 
 func TestAnOverrideTurnsNothingOn(t *testing.T) {
-	defaults := Lifetimes{TTL: time.Minute, Local: 10 * time.Second, Null: 30 * time.Second}
-	override := Lifetimes{TTL: time.Second, Local: time.Hour, Null: time.Hour}
+	defaults := Override{TTL: time.Minute, Local: 10 * time.Second, Null: 30 * time.Second}
+	override := Override{TTL: time.Second, Local: time.Hour, Null: time.Hour}
 	for _, c := range []struct {
 		declared    Policy
 		local, null time.Duration
@@ -24,7 +24,7 @@ func TestAnOverrideTurnsNothingOn(t *testing.T) {
 	if p, err := (Policy{TTL: time.Hour, Refresh: time.Minute}).Resolve(defaults, override); err != nil || p.Refresh != time.Second/2 {
 		t.Errorf("an override under the refresh period gave %+v, %v", p, err)
 	}
-	if _, err := (Policy{TTL: time.Second, Refresh: time.Minute}).Resolve(defaults, Lifetimes{}); err == nil {
+	if _, err := (Policy{TTL: time.Second, Refresh: time.Minute}).Resolve(defaults, Override{}); err == nil {
 		t.Error("a ttl under the refresh period passed")
 	}
 }

@@ -67,6 +67,11 @@ func (c *Cache) log(ctx context.Context, e Event, message string) {
 	}))
 }
 
+// Info logs what is no event, and too rare to need a rate limit.
+func (r *Reporter) Info(ctx context.Context, message string, attrs ...slog.Attr) {
+	r.Manager.loggingPanicked(ctx, Guard(inLogger, func() { r.logger.LogAttrs(ctx, slog.LevelInfo, "cachegen: "+message, attrs...) }))
+}
+
 // loggingPanicked counts a panic, if there was one, and tells the observer. If that panics too, it
 // is only counted, so that the two hooks cannot report each other for ever.
 func (c *Cache) loggingPanicked(ctx context.Context, panicked error) {

@@ -29,6 +29,8 @@ type storedShape struct {
 	Source  string   `json:"source,omitempty"`
 	Scoped  bool     `json:"scoped,omitempty"`
 	Parts   []string `json:"parts,omitempty"`
+	Off     bool     `json:"off,omitempty"`
+	Shadow  bool     `json:"shadow,omitempty"`
 }
 
 // A publisher holds the shapes of this process.
@@ -124,6 +126,7 @@ func (s *store) sendShapes(shapes []backend.Shape) error {
 	for i, shape := range shapes {
 		text, _ := json.Marshal(storedShape{ // has nothing that could fail
 			Version: shapeVersion, Cache: shape.Cache, Tag: shape.Tag, Source: shape.Source, Scoped: shape.Scoped, Parts: shape.Parts,
+			Off: shape.Off, Shadow: shape.Shadow,
 		})
 		notices[i] = backend.Notice{Text: string(text), Life: shapeLease + shape.Life}
 	}
@@ -136,7 +139,8 @@ func (s *store) Published(ctx context.Context, edition string) (shapes []backend
 		var stored storedShape
 		if json.Unmarshal([]byte(notice.Text), &stored) == nil && stored.Version == shapeVersion {
 			shapes = append(shapes, backend.Shape{
-				Cache: stored.Cache, Tag: stored.Tag, Source: stored.Source, Scoped: stored.Scoped, Parts: stored.Parts, Life: notice.Life,
+				Cache: stored.Cache, Tag: stored.Tag, Source: stored.Source, Scoped: stored.Scoped, Parts: stored.Parts,
+				Off: stored.Off, Shadow: stored.Shadow, Life: notice.Life,
 			})
 		}
 	}
