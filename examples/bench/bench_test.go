@@ -17,6 +17,7 @@ var tinyScale = scale{
 	users: 64, lists: 2, manyUsers: 500,
 	localBytes: 1 << 20, overfills: 1,
 	zipfKeys: 100, zipfCalls: 1000,
+	fleets: []int{1, smallFleet + 1},
 }
 
 func needRedis(t *testing.T) { redistest.Start(t) }
@@ -81,16 +82,41 @@ func TestChecksCatchACheat(t *testing.T) {
 	}
 }
 
+func TestChecksCatchAWriteThatDoesNothing(t *testing.T) {
+	needRedis(t)
+	cheat := row{run: func(l *lab) (result, error) {
+		team := &team{lab: l, puts: true, source: new(source)}
+		honest := team.joinOurs(l.server.Addr)
+		team.processes = [2]process{{honest.read, func(int64) error { return nil }}, honest}
+		return result{}, team.checkWrites()
+	}}
+	if _, err := cheat.measure(t.Context(), tinyScale); !errors.Is(err, errWrongTier) {
+		t.Errorf("got %v, want %v", err, errWrongTier)
+	}
+}
+
 func TestReportAndChart(t *testing.T) {
 	ts := timings{
 		{name: ours, nanos: samples{600, 400, 500}, allocs: samples{4.001}, bytes: samples{1234}},
 		{name: "a<b", nanos: samples{1500}},
 		{name: "floor", nanos: samples{100}, reference: true},
 	}
-	results := []result{{row{title: "Hit", charted: true}, ts, []finding{ts.speedup("a<b", atLeast(4)), ts.allocations(4)}}}
+	var cells []cell
+	for _, writes := range writeShares {
+		for team, rates := range map[string][]float64{oursPut: {100, 900}, "a<b": {100, 100}} {
+			for i, rate := range rates {
+				cells = append(cells, cell{team, writes, crowds[i], samples{rate}, samples{2e6}, samples{7}, samples{1500}})
+			}
+		}
+	}
+	results := []result{
+		{row: row{title: "Hit"}, timings: ts, findings: []finding{ts.speedup("a<b", atLeast(4)), ts.allocations(4)}},
+		{row: row{title: "Mixed"}, cells: cells, table: mixedTable(cells)},
+	}
 	var tables strings.Builder
 	report(&tables, results)
 	for _, line := range []string{
+		"| 10% | 256 | cachegen put | 900 | 0% | 2 ms | 1.5 µs | 7 |",
 		"| Hit | cachegen | 500 ns | 20% | 4 | 1,234 |",
 		"| Hit | Speed over a<b | 3× | ≥ 4× | **missed** |",
 		"|  | Allocations | 4 | ≤ 4 | met |",
@@ -108,7 +134,7 @@ func TestReportAndChart(t *testing.T) {
 	if err := xml.Unmarshal(chart(results), &svg); err != nil {
 		t.Fatal(err)
 	}
-	if len(svg.Bars) != 2 || math.Round(10*svg.Bars[1].Width/svg.Bars[0].Width) != 30 {
-		t.Errorf("bars are %v; want two, one three times the other", svg.Bars)
+	if bars := svg.Bars; len(bars) != 6 || math.Round(10*max(bars[0].Width, bars[1].Width)/min(bars[0].Width, bars[1].Width)) != 30 {
+		t.Errorf("bars are %v; want three pairs, one three times the other", svg.Bars)
 	}
 }

@@ -14,9 +14,13 @@ const (
 	sturdy       = "sturdyc"
 )
 
+type getter interface {
+	Get(ctx context.Context, id int64) (*User, error)
+}
+
 // reader is the workload.
 type reader interface {
-	Get(ctx context.Context, id int64) (*User, error)
+	getter
 	List(ctx context.Context, id int64) ([]*User, error)
 }
 

@@ -42,7 +42,7 @@ func redisCost(l *lab) (result, error) {
 	}
 	const log = prefix + ":#log"
 	pipe := l.admin.Pipeline()
-	entry, peerEntry := pipe.MemoryUsage(l.ctx, keyOf(userHead, id)), pipe.MemoryUsage(l.ctx, keyOf("once:user:", id))
+	entry, peerEntry := pipe.MemoryUsage(l.ctx, keyOf(userHead, id)), pipe.MemoryUsage(l.ctx, keyOf(onceHead, id))
 	logBytes, records := pipe.MemoryUsage(l.ctx, log, 0), pipe.XLen(l.ctx, log)
 	if _, err := pipe.Exec(l.ctx); err != nil {
 		return result{}, fmt.Errorf("MEMORY USAGE: %w", err)

@@ -54,7 +54,7 @@ func generator(l *lab) (result, error) {
 		return result{}, err
 	}
 	ts := timings{{name: ours}, {name: moq}}
-	for i := range l.turns(len(tools)) {
+	for i := range turns(l.rounds, len(tools)) {
 		elapsed, err := run(i)
 		if err != nil {
 			return result{}, err

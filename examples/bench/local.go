@@ -17,7 +17,7 @@ func localOne(l *lab) (result, error) {
 		return result{}, err
 	}
 	return result{timings: ts, findings: []finding{
-		ts.speedup(goRedisCache, atLeast(4)),
+		ts.speedup(goRedisCache, atLeast(5)),
 		ts.speedup(rueidisAside, atLeast(8)),
 		{"Time over a " + bareBigcache, ts.ratio(ours, bareBigcache), "×", atMost(3)},
 		ts.allocations(4),
@@ -29,7 +29,7 @@ func localList(l *lab) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	return result{timings: ts, findings: []finding{ts.speedup(goRedisCache, atLeast(5))}}, nil
+	return result{timings: ts, findings: []finding{ts.speedup(goRedisCache, atLeast(12))}}, nil
 }
 
 func immutableHit(l *lab) (result, error) {
@@ -37,7 +37,7 @@ func immutableHit(l *lab) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	return result{timings: ts, findings: []finding{ts.speedup(sturdy, atLeast(1.2)), ts.allocations(0)}}, nil
+	return result{timings: ts, findings: []finding{ts.speedup(sturdy, atLeast(2)), ts.allocations(0)}}, nil
 }
 
 func hotKeyOnCores(l *lab) (result, error) {

@@ -35,9 +35,10 @@ func describeRun(ctx context.Context, size scale) (string, error) {
 		}
 	}
 	cpus, _ := os.ReadFile("/proc/cpuinfo") // only Linux has it
-	return fmt.Sprintf("%s, %d cores, %s/%s, %s, Redis %s on loopback. Medians of %d interleaved rounds of %v.\n%s, %s %s.\n",
+	return fmt.Sprintf("%s, %d cores, %s/%s, %s, Redis %s on this machine. Medians of %d interleaved rounds of %v, or in mixed rows %d of %v.\n%s, %s %s.\n",
 		find(`model name\s*: (.*)`, cpus, "Unnamed processor"), runtime.GOMAXPROCS(0), runtime.GOOS, runtime.GOARCH, runtime.Version(),
-		find(`v=(\S+)`, redis, "of unknown version"), size.rounds, size.slice, strings.Join(versions, ", "), moq, moqVersion), nil
+		find(`v=(\S+)`, redis, "of unknown version"), size.rounds, size.slice, size.longRounds(), 4*size.slice,
+		strings.Join(versions, ", "), moq, moqVersion), nil
 }
 
 func find(pattern string, text []byte, otherwise string) string {

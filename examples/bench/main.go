@@ -3,7 +3,7 @@
 // Every row starts a redis-server of its own. A wrong result, or one from the wrong tier, fails its
 // row and makes the exit code 1. A missed target is only printed, since a busy machine can cause it.
 //
-//	go run . -run 'local|immutable' -chart bench.svg
+//	go run . -run mixed -chart bench.svg
 //	go run . -run local-one -time 1s -cpuprofile cpu.prof
 //	go tool pprof -top -tagfocus side=cachegen cpu.prof
 package main
@@ -16,6 +16,7 @@ import (
 	"os"
 	"regexp"
 	"runtime/pprof"
+	"slices"
 	"strings"
 	"time"
 )
@@ -26,12 +27,15 @@ func main() {
 	flag.DurationVar(&size.slice, "time", size.slice, "how long each side runs in a round")
 	pattern := flag.String("run", "", "measure only the rows that match this `regexp`: "+rowIDs())
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`; timed calls have the label \"side\"")
-	chartFile := flag.String("chart", "", "write an SVG chart of the main rows to this `file`")
+	chartFile := flag.String("chart", "", "write an SVG chart of the mixed rows to this `file`")
 	flag.Parse()
 
 	chosen, err := choose(*pattern)
 	if err == nil && (size.rounds < 1 || size.slice <= 0 || flag.NArg() > 0) {
 		err = errors.New("-rounds and -time must be positive, and rows are chosen with -run")
+	}
+	if err == nil && *chartFile != "" && !slices.ContainsFunc(chosen, func(r row) bool { return strings.HasPrefix(r.id, "mixed") }) {
+		err = errors.New("-chart draws the mixed rows, which -run leaves out")
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -87,7 +91,7 @@ func run(ctx context.Context, chosen []row, size scale, profile, chartFile strin
 	var results []result
 	var failures []error
 	for _, r := range chosen {
-		fmt.Fprintf(os.Stderr, "%-13s", r.id)
+		fmt.Fprintf(os.Stderr, "%-16s", r.id)
 		start := time.Now()
 		res, err := r.measure(ctx, size)
 		fmt.Fprintf(os.Stderr, "%5.1fs\n", time.Since(start).Seconds())

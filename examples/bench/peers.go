@@ -11,6 +11,12 @@ import (
 	"github.com/viccon/sturdyc"
 )
 
+// The peers' keys of single users start with these.
+const (
+	onceHead  = "once:user:"
+	asideHead = "aside:user:"
+)
+
 // keyOf builds a key on every call, as a peer's users must, and faster than fmt.Sprintf would.
 func keyOf(head string, id int64) string { return head + strconv.FormatInt(id, 10) }
 
@@ -32,7 +38,7 @@ func (l *lab) goRedisCache(local bool) contender {
 func (r *goRedisCacheReader) Get(ctx context.Context, id int64) (*User, error) {
 	u := new(User)
 	err := r.cache.Once(&rediscache.Item{
-		Ctx: ctx, Key: keyOf("once:user:", id), TTL: life, Value: u,
+		Ctx: ctx, Key: keyOf(onceHead, id), TTL: life, Value: u,
 		Do: func(*rediscache.Item) (any, error) { return r.next.Get(ctx, id) },
 	})
 	return u, err
@@ -77,7 +83,7 @@ func typedAside[T any](client rueidisaside.CacheAsideClient) rueidisaside.TypedC
 }
 
 func (r *rueidisReader) Get(ctx context.Context, id int64) (*User, error) {
-	return r.users.Get(ctx, life, keyOf("aside:user:", id), func(ctx context.Context, _ string) (*User, error) {
+	return r.users.Get(ctx, life, keyOf(asideHead, id), func(ctx context.Context, _ string) (*User, error) {
 		return r.next.Get(ctx, id)
 	})
 }

@@ -24,7 +24,7 @@ func (l *lab) race(sides ...side) (timings, error) {
 			return nil, fmt.Errorf("warming %s: %w", s.name, err)
 		}
 	}
-	for i := range l.turns(len(sides)) {
+	for i := range turns(l.rounds, len(sides)) {
 		s := sides[i]
 		if err := l.audit(s, func() (int64, error) { return l.timeSlice(s, &all[i]) }); err != nil {
 			return nil, fmt.Errorf("timing %s: %w", s.name, err)
@@ -39,9 +39,9 @@ func (l *lab) race(sides ...side) (timings, error) {
 }
 
 // turns yields each of n sides once in every round. Each round starts with another.
-func (l *lab) turns(n int) func(yield func(side int) bool) {
+func turns(rounds, n int) func(yield func(side int) bool) {
 	return func(yield func(int) bool) {
-		for turn := range l.rounds * n {
+		for turn := range rounds * n {
 			if !yield((turn + turn/n) % n) {
 				return
 			}

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"sync/atomic"
+	"time"
 )
 
 // raceRedis has every side's local tier off.
@@ -21,7 +22,7 @@ func (l *lab) raceRedis(work workload, head string, goroutines int, want target)
 }
 
 func redisOne(l *lab) (result, error)   { return l.raceRedis(l.oneUser, farUserHead, 1, atLeast(1)) }
-func redisCrowd(l *lab) (result, error) { return l.raceRedis(l.oneUser, farUserHead, 64, atLeast(2.5)) }
+func redisCrowd(l *lab) (result, error) { return l.raceRedis(l.oneUser, farUserHead, 64, atLeast(4)) }
 func redisList(l *lab) (result, error) {
 	return l.raceRedis(l.hundredUsers, farListHead, 1, atLeast(2))
 }
@@ -57,6 +58,36 @@ func miss(l *lab) (result, error) {
 		return result{}, fmt.Errorf("%d misses left only %d keys in Redis", misses, stored)
 	}
 	return result{timings: ts, findings: []finding{ts.speedup(rueidisAside, above(1)), ts.speedup(goRedisCache, target{})}}, nil
+}
+
+// missAmongHits times only the misses. A run of nothing else may take a shorter way than they do.
+func missAmongHits(l *lab) (result, error) {
+	const hitsBetween = 4
+	contenders := []contender{l.redisOnly(), l.goRedisCache(false), l.rueidisAside(false)}
+	ts, lastIDs := make(timings, len(contenders)), make([]int64, len(contenders))
+	for i := range turns(l.rounds, len(contenders)) {
+		c := contenders[i]
+		read := l.oneUser(c, fromRedis).verify
+		var took time.Duration
+		var misses float64
+		for began := time.Now(); misses == 0 || time.Since(began) < l.slice; misses++ {
+			lastIDs[i]++
+			start := time.Now()
+			err := read(lastIDs[i])
+			took += time.Since(start)
+			for hit := 0; hit < hitsBetween && err == nil; hit++ {
+				err = read(lastIDs[i])
+			}
+			if err != nil {
+				return result{}, fmt.Errorf("%s: %w", c.name, err)
+			}
+		}
+		if loads := c.source.reads.Load(); loads != lastIDs[i] {
+			return result{}, fmt.Errorf("%w: %s loaded %d keys %d times", errWrongTier, c.name, lastIDs[i], loads)
+		}
+		ts[i].name, ts[i].nanos = c.name, append(ts[i].nanos, float64(took)/misses)
+	}
+	return result{timings: ts, findings: []finding{ts.speedup(rueidisAside, atLeast(1.5)), ts.speedup(goRedisCache, target{})}}, nil
 }
 
 func batch(l *lab) (result, error) {

@@ -4,11 +4,29 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // report writes the results as Markdown.
 func report(w io.Writer, results []result) {
+	for _, res := range results {
+		if t := res.table; len(t.rows) > 0 {
+			fmt.Fprintf(w, "%s:\n\n| %s |\n|%s\n", res.row.title, strings.Join(t.head, " | "), strings.Repeat("--:|", len(t.head)))
+			for _, cells := range t.rows {
+				fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | "))
+			}
+			fmt.Fprintln(w)
+		}
+	}
+	if slices.ContainsFunc(results, func(res result) bool { return len(res.timings) > 0 }) {
+		reportTimings(w, results)
+	}
+	reportFindings(w, results)
+}
+
+func reportTimings(w io.Writer, results []result) {
 	fmt.Fprint(w, "| Path | Cache | Median | Spread | Allocations | Bytes |\n|---|---|--:|--:|--:|--:|\n")
 	for _, res := range results {
 		title := res.row.title
@@ -22,7 +40,9 @@ func report(w io.Writer, results []result) {
 		}
 	}
 	fmt.Fprint(w, "\nTimes are per call; with several goroutines, the time that passed over the calls of all. Spread is the distance between the rounds' quartiles.\n\n")
+}
 
+func reportFindings(w io.Writer, results []result) {
 	fmt.Fprint(w, "| Path | Figure | Measured | Target | |\n|---|---|--:|--:|---|\n")
 	for _, res := range results {
 		title := res.row.title

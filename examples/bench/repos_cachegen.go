@@ -248,3 +248,396 @@ func declareRedisRepo(p *decor.Plan) *redisRepoCaches {
 	})
 	return caches
 }
+
+// newCachedMixedRepo returns a decorator of next that caches in m, as the directives of mixedRepo say.
+func newCachedMixedRepo(next mixedRepo, m *cache.Manager, opts ...cache.DecoratorOption) (mixedRepo, error) {
+	src, caches, err := decor.Bind(m, next, opts, declareMixedRepo)
+	if err != nil {
+		return nil, err
+	}
+	return &cachedMixedRepo{src: src, caches: caches}, nil
+}
+
+type cachedMixedRepo struct {
+	src    *decor.Source[mixedRepo]
+	caches *mixedRepoCaches
+}
+
+func (c *cachedMixedRepo) Get(ctx context.Context, id int64) (*User, error) {
+	return c.caches.get.Get(ctx, c.src, id)
+}
+
+func (c *cachedMixedRepo) GetMany(ctx context.Context, ids []int64) ([]*User, error) {
+	return c.caches.getMany.Get(ctx, c.src, mixedRepoGetManyArgs{ids: ids})
+}
+
+func (c *cachedMixedRepo) Save(ctx context.Context, u *User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "mixedRepo.Save(u)", u)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
+		Puts: true,
+		Call: func(ctx context.Context) (err error) {
+			result, err = c.src.Next.Save(ctx, u)
+			return err
+		},
+		After: func(w *decor.Writes, _ error) {
+			// put key=u.ID
+			c.caches.get.Put(w, decor.Put[int64, *User]{
+				Key:   func(k *decor.Key) { decor.Part(k, u.ID) },
+				Value: func() *User { return result },
+			})
+		},
+	})
+	return result, err
+}
+
+func (c *cachedMixedRepo) Delete(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "mixedRepo.Delete(id)", id)()
+	}
+	return c.src.Write(ctx, decor.Write{
+		Call: func(ctx context.Context) error { return c.src.Next.Delete(ctx, id) },
+		After: func(w *decor.Writes, _ error) {
+			// evict key=id
+			w.Evict("mixed", func(k *decor.Key) { decor.Part(k, id) })
+		},
+	})
+}
+
+type mixedRepoCaches struct {
+	get     *decor.Reader[mixedRepo, int64, *User]
+	getMany *decor.BatchReader[mixedRepo, mixedRepoGetManyArgs, *User, []*User]
+}
+
+type mixedRepoGetManyArgs = struct {
+	ids []int64
+	it  int64
+}
+
+func declareMixedRepo(p *decor.Plan) *mixedRepoCaches {
+	caches := &mixedRepoCaches{}
+
+	// cacheable
+	mixed := decor.Cache{Name: "mixed"}
+	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
+		Cache: mixed, Method: "mixedRepo.Get", Params: []string{"id"},
+		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
+	}, func(ctx context.Context, src *decor.Source[mixedRepo], id int64) (*User, error) {
+		return src.Next.Get(ctx, id)
+	})
+
+	// cacheable shares=Get each=ids match=result.ID
+	caches.getMany = decor.NewSliceReader(p, decor.Read[mixedRepoGetManyArgs, *User]{
+		Cache: mixed, Method: "mixedRepo.GetMany", Params: []string{"ids"},
+		Key: func(_ context.Context, k *decor.Key, args mixedRepoGetManyArgs) { decor.Part(k, args.it) },
+	}, func(args *mixedRepoGetManyArgs) (*[]int64, *int64) {
+		return &args.ids, &args.it
+	}, func(_ context.Context, _ mixedRepoGetManyArgs, result *User) int64 {
+		return result.ID
+	}, func(ctx context.Context, src *decor.Source[mixedRepo], args mixedRepoGetManyArgs) ([]*User, error) {
+		return src.Next.GetMany(ctx, args.ids)
+	})
+	return caches
+}
+
+// newCachedTripsRepo returns a decorator of next that caches in m, as the directives of tripsRepo say.
+func newCachedTripsRepo(next tripsRepo, m *cache.Manager, opts ...cache.DecoratorOption) (tripsRepo, error) {
+	src, caches, err := decor.Bind(m, next, opts, declareTripsRepo)
+	if err != nil {
+		return nil, err
+	}
+	return &cachedTripsRepo{src: src, caches: caches}, nil
+}
+
+type cachedTripsRepo struct {
+	src    *decor.Source[tripsRepo]
+	caches *tripsRepoCaches
+}
+
+func (c *cachedTripsRepo) Get(ctx context.Context, id int64) (*User, error) {
+	return c.caches.get.Get(ctx, c.src, id)
+}
+
+func (c *cachedTripsRepo) Tagged(ctx context.Context, id int64) (*User, error) {
+	return c.caches.tagged.Get(ctx, c.src, id)
+}
+
+func (c *cachedTripsRepo) Strict(ctx context.Context, id int64) (*User, error) {
+	return c.caches.strict.Get(ctx, c.src, id)
+}
+
+func (c *cachedTripsRepo) Save(ctx context.Context, u *User) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "tripsRepo.Save(u)", u)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
+		Puts: true,
+		Call: func(ctx context.Context) (err error) {
+			result, err = c.src.Next.Save(ctx, u)
+			return err
+		},
+		After: func(w *decor.Writes, _ error) {
+			// put name=near key=u.ID
+			c.caches.get.Put(w, decor.Put[int64, *User]{
+				Key:   func(k *decor.Key) { decor.Part(k, u.ID) },
+				Value: func() *User { return result },
+			})
+		},
+	})
+	return result, err
+}
+
+func (c *cachedTripsRepo) Create(ctx context.Context, id int64) (result *User, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "tripsRepo.Create(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
+		Puts: true,
+		Call: func(ctx context.Context) (err error) {
+			result, err = c.src.Next.Create(ctx, id)
+			return err
+		},
+		After: func(w *decor.Writes, err error) {
+			// put name=near key=result.ID
+			if err == nil {
+				c.caches.get.Put(w, decor.Put[int64, *User]{
+					Key:   func(k *decor.Key) { decor.Part(k, result.ID) },
+					Value: func() *User { return result },
+				})
+			}
+		},
+	})
+	return result, err
+}
+
+func (c *cachedTripsRepo) Delete(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "tripsRepo.Delete(id)", id)()
+	}
+	return c.src.Write(ctx, decor.Write{
+		Call: func(ctx context.Context) error { return c.src.Next.Delete(ctx, id) },
+		After: func(w *decor.Writes, _ error) {
+			// evict name=near key=id
+			w.Evict("near", func(k *decor.Key) { decor.Part(k, id) })
+		},
+	})
+}
+
+func (c *cachedTripsRepo) DeleteStrict(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "tripsRepo.DeleteStrict(id)", id)()
+	}
+	return c.src.Write(ctx, decor.Write{
+		Before: func(w *decor.Writes) {
+			// evict name=strict key=id
+			w.Lock("strict", 0, func(k *decor.Key) { decor.Part(k, id) })
+		},
+		Call: func(ctx context.Context) error { return c.src.Next.DeleteStrict(ctx, id) },
+		After: func(w *decor.Writes, _ error) {
+			// evict name=strict key=id
+			w.Evict("strict", func(k *decor.Key) { decor.Part(k, id) })
+		},
+	})
+}
+
+type tripsRepoCaches struct {
+	get    *decor.Reader[tripsRepo, int64, *User]
+	tagged *decor.Reader[tripsRepo, int64, *User]
+	strict *decor.Reader[tripsRepo, int64, *User]
+}
+
+func declareTripsRepo(p *decor.Plan) *tripsRepoCaches {
+	caches := &tripsRepoCaches{}
+
+	// cacheable name=near local=off
+	near := decor.Cache{Name: "near", Local: decor.Off}
+	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
+		Cache: near, Method: "tripsRepo.Get", Params: []string{"id"},
+		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
+	}, func(ctx context.Context, src *decor.Source[tripsRepo], id int64) (*User, error) {
+		return src.Next.Get(ctx, id)
+	})
+
+	// cacheable name=tagged local=off tag=city(result.Address.City)
+	tagged := decor.Cache{Name: "tagged", Layout: "$1 tag=city(result.Address.City)", Local: decor.Off}
+	caches.tagged = decor.NewReader(p, decor.Read[int64, *User]{
+		Cache: tagged, Method: "tripsRepo.Tagged", Params: []string{"id"},
+		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
+		ResultTags: func(_ context.Context, k *decor.Key, _ int64, result *User) {
+			decor.Tag(k, "city")
+			decor.Part(k, result.Address.City)
+		},
+	}, func(ctx context.Context, src *decor.Source[tripsRepo], id int64) (*User, error) {
+		return src.Next.Tagged(ctx, id)
+	})
+
+	// cacheable name=strict sync=rwlock
+	strict := decor.Cache{Name: "strict", Local: decor.Off, Sync: decor.RWLock}
+	caches.strict = decor.NewReader(p, decor.Read[int64, *User]{
+		Cache: strict, Method: "tripsRepo.Strict", Params: []string{"id"},
+		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
+	}, func(ctx context.Context, src *decor.Source[tripsRepo], id int64) (*User, error) {
+		return src.Next.Strict(ctx, id)
+	})
+	return caches
+}
+
+// newCachedTailsRepo returns a decorator of next that caches in m, as the directives of tailsRepo say.
+func newCachedTailsRepo(next tailsRepo, m *cache.Manager, opts ...cache.DecoratorOption) (tailsRepo, error) {
+	src, caches, err := decor.Bind(m, next, opts, declareTailsRepo)
+	if err != nil {
+		return nil, err
+	}
+	return &cachedTailsRepo{src: src, caches: caches}, nil
+}
+
+type cachedTailsRepo struct {
+	src    *decor.Source[tailsRepo]
+	caches *tailsRepoCaches
+}
+
+func (c *cachedTailsRepo) Get(ctx context.Context, id int64) (*User, error) {
+	return c.caches.get.Get(ctx, c.src, id)
+}
+
+func (c *cachedTailsRepo) Locked(ctx context.Context, id int64) (*User, error) {
+	return c.caches.locked.Get(ctx, c.src, id)
+}
+
+func (c *cachedTailsRepo) Strict(ctx context.Context, id int64) (*User, error) {
+	return c.caches.strict.Get(ctx, c.src, id)
+}
+
+func (c *cachedTailsRepo) Delete(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "tailsRepo.Delete(id)", id)()
+	}
+	return c.src.Write(ctx, decor.Write{
+		Call: func(ctx context.Context) error { return c.src.Next.Delete(ctx, id) },
+		After: func(w *decor.Writes, _ error) {
+			// evict name=hot key=id
+			w.Evict("hot", func(k *decor.Key) { decor.Part(k, id) })
+		},
+	})
+}
+
+func (c *cachedTailsRepo) DeleteLocked(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "tailsRepo.DeleteLocked(id)", id)()
+	}
+	return c.src.Write(ctx, decor.Write{
+		Call: func(ctx context.Context) error { return c.src.Next.DeleteLocked(ctx, id) },
+		After: func(w *decor.Writes, _ error) {
+			// evict name=hotLocked key=id
+			w.Evict("hotLocked", func(k *decor.Key) { decor.Part(k, id) })
+		},
+	})
+}
+
+func (c *cachedTailsRepo) DeleteStrict(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "tailsRepo.DeleteStrict(id)", id)()
+	}
+	return c.src.Write(ctx, decor.Write{
+		Before: func(w *decor.Writes) {
+			// evict name=hotStrict key=id
+			w.Lock("hotStrict", 0, func(k *decor.Key) { decor.Part(k, id) })
+		},
+		Call: func(ctx context.Context) error { return c.src.Next.DeleteStrict(ctx, id) },
+		After: func(w *decor.Writes, _ error) {
+			// evict name=hotStrict key=id
+			w.Evict("hotStrict", func(k *decor.Key) { decor.Part(k, id) })
+		},
+	})
+}
+
+type tailsRepoCaches struct {
+	get    *decor.Reader[tailsRepo, int64, *User]
+	locked *decor.Reader[tailsRepo, int64, *User]
+	strict *decor.Reader[tailsRepo, int64, *User]
+}
+
+func declareTailsRepo(p *decor.Plan) *tailsRepoCaches {
+	caches := &tailsRepoCaches{}
+
+	// cacheable name=hot
+	hot := decor.Cache{Name: "hot"}
+	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
+		Cache: hot, Method: "tailsRepo.Get", Params: []string{"id"},
+		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
+	}, func(ctx context.Context, src *decor.Source[tailsRepo], id int64) (*User, error) {
+		return src.Next.Get(ctx, id)
+	})
+
+	// cacheable name=hotLocked sync=lock
+	hotLocked := decor.Cache{Name: "hotLocked", Sync: decor.Lock}
+	caches.locked = decor.NewReader(p, decor.Read[int64, *User]{
+		Cache: hotLocked, Method: "tailsRepo.Locked", Params: []string{"id"},
+		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
+	}, func(ctx context.Context, src *decor.Source[tailsRepo], id int64) (*User, error) {
+		return src.Next.Locked(ctx, id)
+	})
+
+	// cacheable name=hotStrict sync=rwlock
+	hotStrict := decor.Cache{Name: "hotStrict", Local: decor.Off, Sync: decor.RWLock}
+	caches.strict = decor.NewReader(p, decor.Read[int64, *User]{
+		Cache: hotStrict, Method: "tailsRepo.Strict", Params: []string{"id"},
+		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
+	}, func(ctx context.Context, src *decor.Source[tailsRepo], id int64) (*User, error) {
+		return src.Next.Strict(ctx, id)
+	})
+	return caches
+}
+
+// newCachedPrivateRepo returns a decorator of next that caches in m, as the directives of privateRepo say.
+func newCachedPrivateRepo(next privateRepo, m *cache.Manager, opts ...cache.DecoratorOption) (privateRepo, error) {
+	src, caches, err := decor.Bind(m, next, opts, declarePrivateRepo)
+	if err != nil {
+		return nil, err
+	}
+	return &cachedPrivateRepo{src: src, caches: caches}, nil
+}
+
+type cachedPrivateRepo struct {
+	src    *decor.Source[privateRepo]
+	caches *privateRepoCaches
+}
+
+func (c *cachedPrivateRepo) Get(ctx context.Context, id int64) (*User, error) {
+	return c.caches.get.Get(ctx, c.src, id)
+}
+
+func (c *cachedPrivateRepo) Delete(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "privateRepo.Delete(id)", id)()
+	}
+	return c.src.Write(ctx, decor.Write{
+		Call: func(ctx context.Context) error { return c.src.Next.Delete(ctx, id) },
+		After: func(w *decor.Writes, _ error) {
+			// evict key=id
+			w.Evict("private", func(k *decor.Key) { decor.Part(k, id) })
+		},
+	})
+}
+
+type privateRepoCaches struct {
+	get *decor.Reader[privateRepo, int64, *User]
+}
+
+func declarePrivateRepo(p *decor.Plan) *privateRepoCaches {
+	caches := &privateRepoCaches{}
+
+	// cacheable
+	private := decor.Cache{Name: "private", RemoteOff: true}
+	caches.get = decor.NewReader(p, decor.Read[int64, *User]{
+		Cache: private, Method: "privateRepo.Get", Params: []string{"id"},
+		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
+	}, func(ctx context.Context, src *decor.Source[privateRepo], id int64) (*User, error) {
+		return src.Next.Get(ctx, id)
+	})
+	return caches
+}

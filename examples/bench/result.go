@@ -10,7 +10,16 @@ type result struct {
 	row      row
 	timings  timings
 	findings []finding
+	cells    []cell // of the mixed workload
+	table    table  // of figures that fit neither timings nor findings
 }
+
+type table struct {
+	head []string
+	rows [][]string
+}
+
+func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
 
 // A timing has one sample for each round, of what one call costs.
 type timing struct {

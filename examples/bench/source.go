@@ -76,13 +76,22 @@ func idsOfList(id int64) []int64 {
 
 func textOf(id int64, size int) string { return strings.Repeat(string(rune('a'+id%26)), size) }
 
-// source is a database that answers at once, and counts its reads.
-type source struct{ reads atomic.Int64 }
+// source is a database that counts its reads. The zero value answers at once.
+type source struct {
+	reads atomic.Int64
+	// These are the times of a read of one user, and of a write.
+	readTime, writeTime time.Duration
+}
 
 func (s *source) Get(_ context.Context, id int64) (*User, error) {
 	s.reads.Add(1)
+	time.Sleep(s.readTime)
 	return new(userOf(id)), nil
 }
+
+func (s *source) Tagged(ctx context.Context, id int64) (*User, error) { return s.Get(ctx, id) }
+func (s *source) Locked(ctx context.Context, id int64) (*User, error) { return s.Get(ctx, id) }
+func (s *source) Strict(ctx context.Context, id int64) (*User, error) { return s.Get(ctx, id) }
 
 func (s *source) List(ctx context.Context, id int64) ([]*User, error) {
 	return s.GetMany(ctx, idsOfList(id))
@@ -107,6 +116,19 @@ func (s *source) Exists(_ context.Context, id int64) (bool, error) {
 	return id%2 == 0, nil
 }
 
-func (s *source) Save(_ context.Context, u *User) (*User, error) { return u, nil }
+func (s *source) Save(_ context.Context, u *User) (*User, error) {
+	time.Sleep(s.writeTime)
+	return u, nil
+}
 
-func (s *source) Delete(context.Context, int64) error { return nil }
+func (s *source) Create(ctx context.Context, id int64) (*User, error) {
+	return s.Save(ctx, new(userOf(id)))
+}
+
+func (s *source) Delete(context.Context, int64) error {
+	time.Sleep(s.writeTime)
+	return nil
+}
+
+func (s *source) DeleteLocked(ctx context.Context, id int64) error { return s.Delete(ctx, id) }
+func (s *source) DeleteStrict(ctx context.Context, id int64) error { return s.Delete(ctx, id) }
