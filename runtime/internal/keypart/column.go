@@ -14,11 +14,12 @@ var valuer = reflect.TypeFor[driver.Valuer]()
 func ColumnText(value any) (*string, error) {
 	v := reflect.ValueOf(value)
 	for v.Kind() == reflect.Pointer || isNullable(v) {
-		if v.Kind() == reflect.Pointer {
+		switch {
+		case v.Kind() == reflect.Pointer:
 			v = v.Elem()
-		} else if v.Field(1).Bool() {
+		case v.Field(1).Bool():
 			v = v.Field(0)
-		} else {
+		default:
 			return nil, nil
 		}
 	}

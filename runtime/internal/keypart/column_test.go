@@ -20,7 +20,7 @@ func TestColumnText(t *testing.T) {
 		"1":                    {true, sql.NullBool{Bool: true, Valid: true}, sql.NullByte{Byte: 1, Valid: true}},
 		"0":                    {false, 0},
 		"":                     {"", sql.NullString{Valid: true}},
-		"José: ":               {"José: ", label("José: ")},
+		"José: A":              {"José: A", label("José: A")},
 		"NULL":                 {(*int)(nil), new((*string)(nil)), sql.NullString{String: "a"}, sql.Null[*int]{Valid: true}},
 
 		"ab010203-0405-0607-0809-0a0b0c0d0eff": {id, [16]byte(id), sql.Null[UUID]{V: id, Valid: true}},
