@@ -69,6 +69,7 @@ type Engine struct {
 
 	suspects suspects
 	watcher  Watcher // nil, but in tests
+	writers  writers
 
 	workers   *semaphore.Weighted
 	reloading sync.Map // the names of the entries that are being reloaded

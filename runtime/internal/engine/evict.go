@@ -51,6 +51,7 @@ func (w *Write) Run(before func(), call func(context.Context) error, after func(
 	if watcher := w.engine.watcher; watcher != nil {
 		defer watcher.Call(ctx, w.tx, "", nil)()
 	}
+	defer w.noteWriter(call)
 	defer func() { w.held.release() }()
 	if before != nil {
 		before()
