@@ -1,0 +1,208 @@
+package cachehttp_test
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cachegen/cachegen/internal/scenario/harness"
+	"github.com/cachegen/cachegen/runtime/cache"
+	"github.com/cachegen/cachegen/runtime/cachehttp"
+)
+
+func TestEachEvictionReachesOtherProcessesAndNothingElse(t *testing.T) {
+	w := harness.New(t, harness.Standalone(t))
+	reader, pages := start(w, all), map[string]*process{"with readers": start(w, all), "with none": bare(w, all)}
+	eu := harness.Must(NewCachedRepo(reader.source, reader.Manager, cache.ForSource("eu@1")))
+	reads := map[string]func(){
+		"user1": func() { reader.read(reader.User(ctx, 1)) },
+		"user2": func() { reader.read(reader.User(ctx, 2)) },
+		"eu":    func() { reader.read(eu.User(ctx, 1)) },
+		"mine":  func() { reader.read(reader.Private(ctx, 1)) },
+		"acme":  func() { reader.read(reader.Order(as("a:cme"), 1)) },
+		"other": func() { reader.read(reader.Order(as("other"), 1)) },
+	}
+	for name, page := range pages {
+		for form, evicted := range map[string]string{
+			"action=evict-key&key=" + w.Key("users:1"):                     "user1",
+			"action=evict-key&look=users&part=1&source=eu@1":               "eu",
+			"action=evict-tag&cache=users&kind=user&part=1":                "user1 mine",
+			"action=evict-tag&cache=orders&kind=buyer&scope=a:cme&part=1":  "acme",
+			"action=evict-tag&tag=" + url.QueryEscape(w.Key("#tag:org:7")): "user1 user2",
+			"action=evict-scope&scope=a:cme":                               "acme",
+			"action=evict-cache&cache=users":                               "user1 user2 eu",
+		} {
+			for _, read := range reads {
+				read()
+			}
+			page.do(form)
+			// The log is in order, so once this has arrived, so has the action.
+			reader.read(reader.Frozen(ctx, 1))
+			page.evict(cache.Key("frozen", 1))
+			w.Eventually("the reader hears of it", func() bool { return reader.loads(func() { reader.read(reader.Frozen(ctx, 1)) }) })
+			for entry, read := range reads {
+				if got, want := reader.loads(read), strings.Contains(evicted, entry); got != want {
+					t.Errorf("after %s in a process %s, that %s was evicted is %t", form, name, entry, got)
+				}
+			}
+		}
+	}
+}
+
+func TestASwitchLeavesTheOtherFieldsAlone(t *testing.T) {
+	w := harness.New(t, harness.Standalone(t))
+	a, b := start(w, all), start(w, all)
+	w.Check(b.Manager.Override(ctx, "users", cache.Override{TTL: time.Minute}))
+	becomes := func(override any) reply {
+		t.Helper()
+		w.Eventually("the other process follows", func() bool { return b.get("cache=users").at("override") == override })
+		return b.get("cache=users")
+	}
+
+	a.do("action=verify&cache=users&share=0,25")
+	becomes("TTL 1 min, Verify 0.25").has("settings.name=ttl.from", "live override").has("settings.name=local.from", "Options").
+		has("settings.name=Verify.value", 0.25).has("settings.name=sync.method", nil)
+	a.do("action=off&cache=users")
+	becomes("turned off, TTL 1 min, Verify 0.25").has("state", "off")
+	b.get("").has("problems.kind=off.caches", "[users]").has("problems.kind=override.caches", "[users]")
+	a.do("action=verify&cache=users&share=1")
+	a.do("action=on&cache=users")
+	becomes("TTL 1 min, Verify 1").has("state", "shadow")
+	a.do("action=verify&cache=users&share=0")
+	becomes("TTL 1 min, Verify 0").has("state", "on")
+	a.do("action=verify&cache=users&share=")
+	becomes("TTL 1 min")
+	b.get("cache=names").has("settings.name=ttl.from", "directive")
+}
+
+func TestTurningOnWhatOptionsTurnedOff(t *testing.T) {
+	p := start(harness.New(t, harness.NoRedis(t)), all, func(o *cache.Options) {
+		o.Caches = map[string]cache.Override{"users": {Disabled: true}, "names": {Disabled: true}}
+	})
+	p.get("cache=users").has("state", "off").has("settings.name=enabled.from", "Options.Caches")
+	for _, action := range []string{"on", "off", "on"} {
+		p.do("cache=users&action=" + action)
+		p.get("cache=users").has("state", action)
+	}
+
+	p.post("action=off&cache=").says("effect", "These stay on, by overrides of their own: users.")
+	p.do("action=off&cache=")
+	p.get("").has("caches.name=shelves.state", "off").has("caches.name=users.state", "on").has("problems.kind=override_all.advice", "Turned off.")
+	p.do("action=on&cache=")
+	p.get("").has("caches.name=shelves.state", "on").has("caches.name=names.state", "off")
+}
+
+func TestALowerLifetimeShowsInAKey(t *testing.T) {
+	w := harness.New(t, harness.Standalone(t))
+	p := start(w, all)
+	p.read(p.User(ctx, 1))
+	w.Check(p.Manager.Override(ctx, "users", cache.Override{TTL: time.Minute}))
+	p.look("users", "1").has("local.state", "expired").has("redis.state", "expired")
+	if !p.loads(func() { p.read(p.User(ctx, 1)) }) {
+		t.Error("a read got what the page calls expired")
+	}
+	p.look("users", "1").has("local.state", "valid").has("redis.state", "valid")
+}
+
+// everyAction would each make a read of user 1, or of acme's order 1, call the source.
+var everyAction = []string{
+	"action=evict-key&look=users&part=1", "action=evict-tag&cache=users&kind=user&part=1", "action=evict-scope&scope=acme",
+	"action=evict-cache&cache=users", "action=off&cache=users", "action=on&cache=users", "action=verify&cache=users&share=1",
+}
+
+// unchanged runs f, which must do nothing.
+func (p *process) unchanged(f func()) {
+	p.Helper()
+	read := func() { p.read(p.User(ctx, 1)); p.read(p.Order(as("acme"), 1)) }
+	read()
+	if f(); p.loads(read) || p.log.String() != "" {
+		p.Errorf("something was done: %s", p.log.String())
+	}
+}
+
+func TestActionsNeedWritable(t *testing.T) {
+	p := start(harness.New(t, harness.NoRedis(t)), cachehttp.Options{ShowValues: true})
+	p.unchanged(func() {
+		for _, form := range everyAction {
+			p.post(form+"&confirm=yes").is(http.StatusForbidden).says("error", "Writable")
+		}
+	})
+	for _, query := range []string{"", "cache=users", "look=users&part=1"} {
+		if page := p.html(query); strings.Contains(page, `method="post"`) || !strings.Contains(page, "read-only") {
+			t.Errorf("%q offers an action: %s", query, page)
+		}
+	}
+}
+
+func TestActionsNeedAPostFromThePage(t *testing.T) {
+	p := start(harness.New(t, harness.NoRedis(t)), all)
+	p.unchanged(func() {
+		for _, form := range everyAction {
+			p.get(form + "&confirm=yes").is(http.StatusOK)
+			for header, value := range map[string]string{"Sec-Fetch-Site": "cross-site", "Origin": "https://other.example"} {
+				r := posting(form + "&confirm=yes")
+				r.Header.Set(header, value)
+				p.asJSON(r).is(http.StatusForbidden)
+			}
+		}
+	})
+}
+
+func TestBroadActionsAskFirst(t *testing.T) {
+	p := start(harness.New(t, harness.NoRedis(t)), all)
+	p.unchanged(func() {
+		for _, form := range everyAction[1:] {
+			p.post(form).is(http.StatusPreconditionRequired).says("question", "?").says("error", "confirm=yes")
+		}
+	})
+	answer := p.serve(posting(everyAction[0]))
+	if location := answer.Header().Get("Location"); answer.Code != http.StatusSeeOther || !strings.Contains(p.html(location[1:]), "The key has been evicted") {
+		t.Errorf("the eviction of a key gave %d, and led to %q", answer.Code, location)
+	}
+}
+
+func TestActionsThatMakeNoSenseAreRefused(t *testing.T) {
+	p := start(harness.New(t, harness.NoRedis(t)), all)
+	p.unchanged(func() {
+		for form, cause := range map[string]string{
+			"action=flush":                                    "no action",
+			"action=off":                                      "Give the cache",
+			"action=off&cache=user":                           "No process is known to have",
+			"action=evict-cache&cache=":                       "No process is known to have",
+			"action=evict-key":                                "Give the whole key",
+			"action=evict-key&look=users&part=one":            "whole number",
+			"action=evict-scope&scope=":                       "Give the tenant",
+			"action=evict-tag&tag=user":                       "no tag of this service",
+			"action=evict-tag&cache=users&kind=shelf&part=1":  "No reader",
+			"action=evict-tag&cache=orders&kind=buyer&part=1": "fit no reader",
+			"action=verify&cache=users":                       "from 0 to 1",
+			"action=verify&cache=users&share=5":               "from 0 to 1",
+			"action=verify&cache=users&share=NaN":             "from 0 to 1",
+			"action=off&cache=" + strings.Repeat("x", 1<<17):  "too large",
+		} {
+			if r := p.post(form+"&confirm=yes").says("error", cause); r.status/100 != 4 {
+				t.Errorf("%.60s gave %d", form, r.status)
+			}
+		}
+	})
+}
+
+func TestEachActionIsLogged(t *testing.T) {
+	for _, logKeys := range []bool{false, true} {
+		p := start(harness.New(t, harness.NoRedis(t)), all, func(o *cache.Options) { o.LogKeys = logKeys })
+		for _, form := range everyAction {
+			p.do(form)
+			p.do(form)
+			action, _, _ := strings.Cut(form, "&")
+			if n := strings.Count(p.log.String(), action+" "); n != 2 {
+				t.Errorf("%d lines for two of %s: %s", n, action, p.log.String())
+			}
+		}
+		log := p.log.String()
+		if strings.Contains(log, "acme") != logKeys || strings.Contains(log, "users:1") != logKeys || !strings.Contains(log, "from=192.0.2.1") {
+			t.Errorf("with LogKeys=%t the log is %s", logKeys, log)
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package cachehttp
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/cachegen/cachegen/runtime/cache"
+	"github.com/cachegen/cachegen/runtime/internal/engine"
+	"github.com/cachegen/cachegen/runtime/internal/key"
+)
+
+const refills = " The source has more to do until the entries are loaded again."
+
+func (h *handler) evictKey(caches catalog, form url.Values) (plan, error) {
+	if !form.Has("key") && !form.Has("look") {
+		return plan{}, badInput("Give the whole key as key, or the cache as look and each of its parts as part.")
+	}
+	k, _, _, err := h.keyOf(caches, form)
+	return plan{
+		run:  func(ctx context.Context) error { return h.engine.EvictEntry(ctx, k) },
+		next: url.Values{"key": {k.Name}}, cache: k.Family, target: k.Name,
+	}, err
+}
+
+// evictTag takes the whole name of a tag, or the kind of one of a cache's tags and its parts.
+func (h *handler) evictTag(caches catalog, query url.Values) (plan, error) {
+	space, name := h.engine.Space(), query.Get("tag")
+	if !query.Has("tag") {
+		known, err := caches.find(query.Get("cache"))
+		if err != nil {
+			return plan{}, err
+		}
+		var forms []*form
+		_, tags := known.forms()
+		for _, f := range tags {
+			if f.kind == query.Get("kind") {
+				forms = append(forms, f)
+			}
+		}
+		head := func(s key.Space) string { return s.TagHead(query.Get("kind")) }
+		if name, _, err = typedName(head, space, known, forms, query); err != nil {
+			return plan{}, err
+		}
+	}
+	tag, err := space.ParseTag(name)
+	if err != nil {
+		return plan{}, badInput("That is no tag of this service: %v.", err)
+	}
+	what := fenceOf(space, engine.Fence{Name: tag.Name}).Label
+	if tag.Scope != "" {
+		what += " in the scope " + unescape(tag.Scope[1:])
+	}
+	return plan{
+		question: "Evict " + what + "?", button: "Evict the tag",
+		effect: "Every entry with this tag goes, from every cache and every process." + refills,
+		run:    func(ctx context.Context) error { return h.engine.EvictTag(ctx, tag) },
+		next:   pageOf(query.Get("cache")), target: tag.Name, attrs: []slog.Attr{slog.String("tag", tag.Family)},
+	}, nil
+}
+
+func (h *handler) evictScope(caches catalog, query url.Values) (plan, error) {
+	scope := query.Get("scope")
+	if scope == "" {
+		return plan{}, badInput("Give the tenant's scope.")
+	}
+	var targets []cache.Target
+	for _, known := range caches.caches {
+		if keys, _ := known.forms(); slices.ContainsFunc(keys, func(f *form) bool { return f.Scope != nil }) {
+			for _, all := range known.targets() {
+				targets = append(targets, all.In(scope))
+			}
+		}
+	}
+	return plan{
+		question: fmt.Sprintf("Evict the tenant %q?", scope), button: "Evict the tenant",
+		effect: "All that is cached in this scope goes, from every cache and every process." + refills,
+		run:    func(ctx context.Context) error { return h.manager.Evict(ctx, targets...) },
+		next:   pageOf(""), target: scope,
+	}, nil
+}
+
+func (h *handler) evictCache(caches catalog, form url.Values) (plan, error) {
+	known, err := caches.find(form.Get("cache"))
+	if err != nil {
+		return plan{}, err
+	}
+	return plan{
+		question: "Evict all of " + known.name + "?", button: "Evict the cache",
+		effect: "Every entry of this cache goes, in every scope, source and process." + refills,
+		run:    func(ctx context.Context) error { return h.manager.Evict(ctx, known.targets()...) },
+		next:   pageOf(known.name), cache: known.name,
+	}, nil
+}
+
+// targets returns the whole cache, in each of its sources.
+func (k *knownCache) targets() []cache.Target {
+	sources := k.sources()
+	if len(sources) == 0 {
+		sources = []string{""}
+	}
+	var targets []cache.Target
+	for _, source := range sources {
+		target := cache.All(k.name)
+		for _, name := range strings.Split(source, "@")[1:] {
+			target = target.From(unescape(name))
+		}
+		targets = append(targets, target)
+	}
+	return targets
+}
