@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// These are a little short of a second, so that each falls on every other renewal of the lease.
-	checkEvery = 900 * time.Millisecond
-	postEvery  = 900 * time.Millisecond
+	// These are short of a second, so that each falls on every other renewal of the lease.
+	checkEvery = 750 * time.Millisecond
+	postEvery  = 750 * time.Millisecond
 	// stalled is the time without a check, or without a page, after which the poller no longer vouches for the feed.
 	stalled = 2 * time.Second
 	// behind is the delay from which the outbox is worth counting.
@@ -66,7 +66,6 @@ func (f *follower) inspect(ctx context.Context) ([]*table, error) {
 // check evicts each table that may have changed unseen. What the last check saw is kept in the
 // database, so that it does not matter which process made it.
 func (f *follower) check(ctx context.Context) error {
-	began := time.Now()
 	tables, err := f.inspect(ctx)
 	if err != nil {
 		return err
@@ -90,7 +89,7 @@ func (f *follower) check(ctx context.Context) error {
 	if err := f.evict(ctx, changed); err != nil {
 		return err
 	}
-	f.watch.tables, f.watch.checked = tables, began
+	f.watch.tables, f.watch.checked = tables, time.Now()
 	if seen.String() != before {
 		_, err = f.db.write(ctx, "UPDATE %s SET seen = '%s' WHERE owner = %s", f.db.state, seen.String(), f.db.text(f.lease.owner))
 	}

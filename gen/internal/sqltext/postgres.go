@@ -26,6 +26,7 @@ func (p postgres) install(s *script, f feed, tables []table) {
 	b.line(`DECLARE
   outbox text := format('%%I.%%I', current_schema(), '%[4]s');
   watched regclass;
+  counter text;
   part record;
   old record;
 BEGIN
@@ -50,9 +51,9 @@ BEGIN
 
 // watch uses row triggers. Statement triggers would miss a write made directly to a partition, and
 // all that a logical subscriber applies. The WHEN clause counts the transaction's rows in a setting,
-// so that a large statement calls the function only for its first ones.
+// so that a large statement calls the function only for its first ones. The setting is named after the
+// outbox too, since a schema for each tenant has the same tables and an outbox of its own.
 func (p postgres) watch(b *script, f feed, t table) {
-	counter := "'cachegen.rows_" + digest(t.trigger) + "'"
 	var columns []string
 	for _, c := range t.columns {
 		columns = append(columns, "t."+doubleQuote(c))
@@ -62,17 +63,18 @@ func (p postgres) watch(b *script, f feed, t table) {
 		watched = append(watched, pgText(c))
 	}
 	quoted := t.beside(t.name, doubleQuote)
-	when := fmt.Sprintf(`CASE current_setting(%[1]s, true) WHEN '%[2]d' THEN false
-        ELSE set_config(%[1]s, (concat('0', current_setting(%[1]s, true))::integer + 1)::text, true) <> '' END`, counter, manyRows)
+	when := fmt.Sprintf(`CASE current_setting(%%2$L, true) WHEN '%d' THEN false
+          ELSE set_config(%%2$L, (concat('0', current_setting(%%2$L, true))::integer + 1)::text, true) <> '' END`, manyRows)
 
 	// The function runs as its owner, so that any role's write can reach the outbox.
 	b.line(`
   watched := %[1]s::regclass;
+  counter := 'cachegen.rows_' || left(encode(sha256(convert_to(outbox || '%[5]s', 'UTF8')), 'hex'), 16);
   PERFORM %[2]s FROM %[3]s AS t LIMIT 0;
   IF (SELECT relkind NOT IN ('r', 'p') FROM pg_class WHERE oid = watched) THEN
     RAISE '%% is not a table; let reads name the tables that it is made from', watched;
   END IF;
-  EXECUTE format(%[4]s, outbox);
+  EXECUTE format(%[4]s, outbox, counter);
   REVOKE ALL ON FUNCTION "%[5]s"() FROM PUBLIC;
   FOR part IN
     WITH RECURSIVE tree (oid) AS (SELECT watched::oid UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = tree.oid)
@@ -83,7 +85,7 @@ func (p postgres) watch(b *script, f feed, t table) {
     IF NOT part.inherits THEN
       EXECUTE format($sql$CREATE OR REPLACE TRIGGER "%[5]s_row" AFTER INSERT OR UPDATE OR DELETE ON %%s FOR EACH ROW
         WHEN (%[6]s)
-        EXECUTE FUNCTION "%[5]s"()$sql$, part.name);
+        EXECUTE FUNCTION "%[5]s"()$sql$, part.name, counter);
       EXECUTE format('ALTER TABLE %%s ENABLE ALWAYS TRIGGER "%[5]s_row"', part.name);
     END IF;
     IF part.relkind <> 'f' THEN
@@ -94,12 +96,12 @@ func (p postgres) watch(b *script, f feed, t table) {
   INSERT INTO %[7]s (tbl, col, schema_name, table_name, trigger_name)
     SELECT %[8]s, unnest(ARRAY[%[9]s]), nspname, relname, '%[5]s'
     FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE pg_class.oid = watched;`,
-		pgText(quoted), strings.Join(append(columns, "1"), ", "), quoted, dollarQuote("sql", p.function(t, counter)),
+		pgText(quoted), strings.Join(append(columns, "1"), ", "), quoted, dollarQuote("sql", p.function(t)),
 		t.trigger, when, doubleQuote(f.reads()), pgText(t.spelling()), strings.Join(watched, ", "))
 }
 
-// function returns a template for PostgreSQL's format, whose argument is the outbox.
-func (postgres) function(t table, counter string) string {
+// function returns a template for PostgreSQL's format, whose arguments are the outbox and the counter.
+func (postgres) function(t table) string {
 	escape := strings.NewReplacer("%", "%%").Replace
 	name := escape(pgText(t.spelling()))
 	// OLD is NULL in an insert, and NEW in a delete.
@@ -118,14 +120,14 @@ func (postgres) function(t table, counter string) string {
 	}
 	body := fmt.Sprintf(`
     BEGIN
-      IF TG_OP = 'TRUNCATE' OR current_setting(%s, true) = '%d' THEN
+      IF TG_OP = 'TRUNCATE' OR current_setting(%%2$L, true) = '%d' THEN
         INSERT INTO %%1$s (tbl) VALUES (%s);
       ELSE
         INSERT INTO %%1$s (tbl, col, val)
         %s;
       END IF;
       RETURN NULL;
-    END `, counter, manyRows, name, strings.Join(rows, "\n        UNION ALL "))
+    END `, manyRows, name, strings.Join(rows, "\n        UNION ALL "))
 	return fmt.Sprintf(`CREATE OR REPLACE FUNCTION "%s"() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS %s`, t.trigger, dollarQuote("body", body))
 }

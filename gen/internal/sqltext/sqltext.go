@@ -142,12 +142,8 @@ var notWord = regexp.MustCompile(`[^a-z0-9]+`)
 // triggerOf returns a name that needs no escaping, and leaves 11 of PostgreSQL's 63 bytes for an ending.
 func (f feed) triggerOf(t table) string {
 	hint := notWord.ReplaceAllString(strings.ToLower(t.name), "_")
-	return f.triggers() + hint[:min(len(hint), 12)] + "_" + digest(t.spelling())
-}
-
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:4])
+	sum := sha256.Sum256([]byte(t.spelling()))
+	return f.triggers() + hint[:min(len(hint), 12)] + "_" + hex.EncodeToString(sum[:4])
 }
 
 // A table is one that is read, with the columns that it is read by.
