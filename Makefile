@@ -8,6 +8,7 @@ LINTER := bin/golangci-lint-$(LINTER_VERSION)/bin/golangci-lint
 NEWEST_GO := go1.27.5
 NEWEST_REDIS := redis-server-8.8.0
 VALKEY := valkey-server-9.1.0
+MYSQL := mysql-server-9.6.0
 
 # Compiling is most of the time of a first run. So the tests, the go commands that they run and the
 # linter share one set of flags, which leave out inlining and debug information. With -race in
@@ -17,6 +18,8 @@ RACE := GOFLAGS="$(GOFLAGS) -race '-gcflags=all=-l -dwarf=false' '-ldflags=-s -w
 # Without this, every program built with -race sleeps for a second as it ends.
 export GORACE := atexit_sleep_ms=0 $(GORACE)
 export CACHEGEN_REQUIRE_REDIS := 1
+export CACHEGEN_REQUIRE_DATABASES := 1
+export PATH := $(PATH):$(CURDIR)/bin/$(MYSQL)/bin
 
 # Vetting is left to lint, so that it is done once.
 TEST := -vet=off -timeout=30m $(TESTFLAGS)
@@ -24,7 +27,7 @@ TEST := -vet=off -timeout=30m $(TESTFLAGS)
 # The packages of the root module whose tests start a server.
 REDIS_TESTS = $$(go list -test -f '{{.ForTest}} {{.Imports}}' ./... | awk '/^[^ ].*\/internal\/redistest[] ]/ {print $$1}' | sort -u)
 
-.PHONY: demo quick test lint newest servers valkey newest-redis fleet soak mutation fuzz cross bench shop tidy redis postgres
+.PHONY: demo quick test lint newest servers valkey newest-redis fleet soak mutation fuzz cross bench feed-bench shop tidy redis postgres mariadb mysql
 
 demo:
 	cd examples/quickstart && go generate && go run .
@@ -32,8 +35,8 @@ demo:
 quick: redis
 	go test -short $(TESTFLAGS) $(or $(PACKAGES),./...)
 
-test: redis postgres
-	CACHEGEN_REQUIRE_POSTGRES=1 $(RACE) scripts/each-module.sh go test $(TEST) ./...
+test: redis postgres mariadb
+	$(RACE) scripts/each-module.sh go test $(TEST) ./...
 
 lint: $(LINTER)
 	$(RACE) scripts/each-module.sh go build -o /dev/null ./...
@@ -46,7 +49,7 @@ newest: redis
 	$(RACE) scripts/with-newest.sh test -short $(TEST) $(or $(PACKAGES),./...)
 	GOTOOLCHAIN=$(NEWEST_GO) go run ./cmd/cachegen -check ./examples/manual
 
-servers: valkey newest-redis
+servers: valkey newest-redis mysql
 
 valkey: bin/$(VALKEY)/bin/redis-server
 newest-redis: bin/$(NEWEST_REDIS)/bin/redis-server
@@ -57,6 +60,10 @@ valkey newest-redis:
 	$< --version
 	$(ON_SERVER) go test -count=1 $(TEST) $(or $(PACKAGES),$(REDIS_TESTS))
 	$(if $(PACKAGES),,$(ON_SERVER) go test -C internal/history -count=1 $(TEST) ./...)
+
+# make test runs these on MariaDB.
+mysql: redis bin/$(MYSQL)/bin/mysqld
+	CACHEGEN_MYSQLD="$(CURDIR)/bin/$(MYSQL)/bin/mysqld" $(RACE) go test -C internal/databases -run /mysql $(TEST) .
 
 # Without -race, and one test at a time, since it checks bounds on time.
 fleet: redis
@@ -79,6 +86,9 @@ cross:
 bench: redis
 	cd examples/bench && go run .
 
+feed-bench: redis postgres mariadb
+	cd internal/databases && go run ./bench $(BENCHFLAGS)
+
 shop: redis
 	cd examples/shop && go run ./drill
 
@@ -88,6 +98,10 @@ tidy:
 redis postgres:
 	@scripts/ensure-server.sh $@
 
+# conda-forge has no MariaDB server, so MySQL is the other way.
+mariadb:
+	@scripts/ensure-server.sh $@ || $(MAKE) bin/$(MYSQL)/bin/mysqld
+
 # conda-forge's build takes seconds to install, and building one takes minutes.
 $(LINTER):
 	if command -v micromamba >/dev/null; then \
@@ -95,6 +109,9 @@ $(LINTER):
 	else \
 		GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION); \
 	fi
+
+bin/$(MYSQL)/bin/mysqld:
+	scripts/from-conda.sh $(MYSQL)
 
 bin/$(NEWEST_REDIS)/bin/redis-server:
 	scripts/from-conda.sh $(NEWEST_REDIS)

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the system's package of redis or postgres, unless the server is there.
+# Installs the system's package of redis, postgres or mariadb, unless the server is there.
 set -u
 
 have() { command -v "$1" >/dev/null 2>&1; }
@@ -8,17 +8,23 @@ as_root() {
 	if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
 }
 
-case ${1:?usage: ensure-server.sh redis|postgres} in
+case ${1:?usage: ensure-server.sh redis|postgres|mariadb} in
 redis)
 	program=redis-server debian=redis-server brew=redis wanted="Redis 7.0 or later"
 	;;
 postgres)
 	program=pg_ctl debian=postgresql brew=postgresql wanted=PostgreSQL
 	;;
+mariadb)
+	program=mysqld debian=mariadb-server brew=mariadb wanted="MariaDB or MySQL"
+	;;
 esac
 
-# Debian keeps PostgreSQL's server off the PATH. The tests look there too.
-installed() { have "$program" || ls /usr/lib/postgresql/*/bin/"$program" >/dev/null 2>&1; }
+# Debian keeps the databases' servers off most users' PATH. The tests look there too.
+installed() {
+	have "$program" || { [ "$program" = mysqld ] && have mariadbd; } ||
+		[ -x "/usr/sbin/$program" ] || ls /usr/lib/postgresql/*/bin/"$program" >/dev/null 2>&1
+}
 
 installed && exit 0
 
