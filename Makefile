@@ -27,7 +27,7 @@ TEST := -vet=off -timeout=30m $(TESTFLAGS)
 # The packages of the root module whose tests start a server.
 REDIS_TESTS = $$(go list -test -f '{{.ForTest}} {{.Imports}}' ./... | awk '/^[^ ].*\/internal\/redistest[] ]/ {print $$1}' | sort -u)
 
-.PHONY: demo quick test lint newest servers valkey newest-redis fleet soak mutation fuzz cross bench feed-bench shop tidy redis postgres mariadb mysql
+.PHONY: demo quick test lint newest servers valkey newest-redis fleet soak mutation fuzz cross bench feed-bench shop tidy redis postgres mariadb mysql browser
 
 demo:
 	cd examples/quickstart && go generate && go run .
@@ -35,8 +35,8 @@ demo:
 quick: redis
 	go test -short $(TESTFLAGS) $(or $(PACKAGES),./...)
 
-test: redis postgres mariadb
-	$(RACE) scripts/each-module.sh go test $(TEST) ./...
+test: redis postgres mariadb browser
+	CACHEGEN_REQUIRE_BROWSER=1 $(RACE) scripts/each-module.sh go test $(TEST) ./...
 
 lint: $(LINTER)
 	$(RACE) scripts/each-module.sh go build -o /dev/null ./...
@@ -94,6 +94,9 @@ shop: redis
 
 tidy:
 	scripts/each-module.sh go mod tidy
+
+browser:
+	@scripts/ensure-browser.sh
 
 redis postgres:
 	@scripts/ensure-server.sh $@
