@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,7 @@ import (
 	"github.com/cachegen/cachegen/runtime/internal/key"
 )
 
-// A Target is something for Manager.Evict to remove. Make one with Key, Tag or All.
+// A Target is something for Manager.Evict to remove. Make one with Key, Tag, All or Scope.
 type Target struct {
 	form    form
 	name    string
@@ -26,6 +27,7 @@ const (
 	oneKey form = iota
 	oneTag
 	wholeCache
+	wholeScope
 )
 
 // Key is one entry of a cache. The parts are those of its reader's key, in order; 42, UserID(42)
@@ -38,6 +40,13 @@ func Tag(kind string, parts ...any) Target { return Target{form: oneTag, name: k
 
 // All is every entry of a cache, in every scope.
 func All(cache string) Target { return Target{form: wholeCache, name: cache} }
+
+// Scope is every entry that is cached under the tenant's scope, in every cache and every source. Caches
+// with no scope are left alone. So are those that only processes of the first release have, which do not
+// declare them: name such a cache with All and In.
+//
+// From narrows it to the decorators of one ForSource. A zero tenant is an error, and so is In.
+func Scope(tenant any) Target { return Target{form: wholeScope, parts: []any{tenant}} }
 
 // In narrows t to one scope. A key or tag of a scoped cache needs it. With a zero scope, t stands
 // for the whole cache, or for every tag of its kind.
@@ -81,11 +90,11 @@ func (m *Manager) Evict(ctx context.Context, targets ...Target) error {
 			errs = append(errs, fmt.Errorf("cachegen: Evict: target %d: %w", i+1, err))
 		}
 	}
-	return errors.Join(append(errs, w.Flush())...)
+	return errors.Join(append(errs, cmp.Or(w.Flush(), w.MissedScopes()))...)
 }
 
 func (m *Manager) name(w *engine.Write, t Target) error {
-	if err := key.CheckName(t.name); err != nil {
+	if err := key.CheckName(t.name); err != nil && t.form != wholeScope {
 		return err
 	}
 	space := m.engine().Space()
@@ -94,6 +103,11 @@ func (m *Manager) name(w *engine.Write, t Target) error {
 	}
 	w.In(space)
 	switch t.form {
+	case wholeScope:
+		if t.scoped {
+			return errors.New("a Scope has its tenant already, so In does not go with it; give a Scope for each tenant")
+		}
+		return w.Scope(func(k *key.Builder) { k.AnyScope(t.parts[0]) })
 	case oneTag:
 		return w.Tag(t.name, t.build)
 	case wholeCache:

@@ -63,7 +63,7 @@ type shopCaches struct {
 func declareShop(p *decor.Plan) *shopCaches {
 	caches := &shopCaches{}
 
-	// cacheable name=prices
+	// cacheable name=prices scope=off
 	prices := decor.Cache{
 		Name: "prices",
 		TTL:  time.Hour, Local: time.Hour, Null: time.Hour,
@@ -75,7 +75,7 @@ func declareShop(p *decor.Plan) *shopCaches {
 		return src.Next.Price(ctx, id)
 	})
 
-	// cacheable name=notes remote=off
+	// cacheable name=notes scope=off remote=off
 	notes := decor.Cache{
 		Name: "notes",
 		TTL:  time.Hour, Null: time.Hour, RemoteOff: true,

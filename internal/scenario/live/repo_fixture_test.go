@@ -11,9 +11,9 @@ func tenantOf(ctx context.Context) string {
 
 //cache:config ttl=1h local=1h null=1h
 type Shop interface {
-	//cache:cacheable name=prices
+	//cache:cacheable name=prices scope=off
 	Price(ctx context.Context, id int64) (*int64, error)
-	//cache:cacheable name=notes remote=off
+	//cache:cacheable name=notes scope=off remote=off
 	Note(ctx context.Context, id int64) (*int64, error)
 	//cache:cacheable name=orders scope=tenantOf(ctx)
 	Order(ctx context.Context, id int64) (*int64, error)

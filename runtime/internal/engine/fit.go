@@ -21,6 +21,8 @@ type eviction struct {
 	byHand bool
 	// everyScope is the target that covers it in every scope.
 	everyScope key.Target
+	// wholeScope is set if it names that scope of every cache. It then has no name.
+	wholeScope string
 }
 
 // A doubt is an eviction that fits no reader of this process. It is checked each time that it is
@@ -30,6 +32,8 @@ type doubt struct {
 	// paired says that its write names the same with a scope too, as one does while a cache gets a scope.
 	paired   atomic.Bool
 	reported atomic.Bool
+	// postponed says that Redis did not give the shapes for it.
+	postponed atomic.Bool
 }
 
 func (v *eviction) fits(f form) bool {
@@ -102,13 +106,24 @@ func (e *Engine) check(ctx context.Context, doubts []*doubt, targets map[key.Tar
 	for _, d := range doubts {
 		if !failed || !unknown(d) {
 			e.resolve(ctx, d, targets)
-		} else if !e.unchecked.add(d) && !d.scoped {
+			continue
+		}
+		if d.postponed.Store(true); d.wholeScope != "" {
+			e.addScope(ctx, d, targets)
+		}
+		if !e.unchecked.add(d) && !d.scoped {
 			targets[d.everyScope] = true
 		}
 	}
 }
 
 func (e *Engine) resolve(ctx context.Context, d *doubt, targets map[key.Target]bool) {
+	if d.wholeScope != "" {
+		if !e.addScope(ctx, d, targets) && !d.reported.Swap(true) {
+			e.reporter.Manager.Error(ctx, report.Fault, errNoScopes)
+		}
+		return
+	}
 	fits, lacksScope := e.judge(d)
 	if lacksScope {
 		targets[d.everyScope] = true

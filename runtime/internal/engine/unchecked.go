@@ -34,7 +34,7 @@ func (u *unchecked) add(d *doubt) bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	old := u.doubts[d.eviction]
-	if old == nil && len(u.doubts) >= mostUnchecked {
+	if old == nil && len(u.doubts) >= mostUnchecked && d.wholeScope == "" { // nothing wider could stand for a whole scope
 		return false
 	}
 	if u.doubts == nil {
