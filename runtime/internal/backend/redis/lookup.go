@@ -128,8 +128,12 @@ func (s *store) judge(ctx context.Context, c *backend.Cache, keys []key.Entry, v
 
 // fits reports whether e is this reader's, and recorded the tokens that its key's fences now have.
 func fits(c *backend.Cache, e *entry.Entry, tokens string, fences int) bool {
+	longest := c.TTL
+	if e.Kind != entry.Value && c.Null > 0 {
+		longest = c.Null
+	}
 	return e.Fingerprint == c.Fingerprint &&
-		e.Life <= max(c.TTL, time.Millisecond) && // or it was stored before the ttl was lowered
+		e.Life <= max(longest, time.Millisecond) && // or it was stored before that was lowered
 		len(tokens) == fences*entry.TokenLen && strings.HasPrefix(e.Tokens, tokens) &&
 		len(e.Tokens) == len(tokens)+len(e.Late)*entry.TokenLen
 }
