@@ -68,7 +68,7 @@ func (c *Cache) errorText(e Event) (text string, panicked error) {
 		case isPanic || c.reporter.LogKeys || !table[e.Kind].Foreign:
 			text = e.Err.Error()
 		default:
-			text = Describe(e.Err)
+			text = describe(e.Err)
 		}
 	})
 	if panicked != nil {
@@ -77,9 +77,9 @@ func (c *Cache) errorText(e Event) (text string, panicked error) {
 	return text, panicked
 }
 
-// Describe says all that can be said of a source's error without quoting users' data: for each error
+// describe says all that can be said of a source's error without quoting users' data: for each error
 // in its chain, a cause that is known to hold none, or else its type.
-func Describe(err error) string {
+func describe(err error) string {
 	var said []string
 	hidden := ""
 	for todo, n := []error{err}, 0; len(todo) > 0 && n < longestChain; n++ {
@@ -120,7 +120,7 @@ var (
 
 // describeOne looks at err alone, and not at what it wraps. whole says that text is all of its own.
 func describeOne(err error) (text string, whole bool) {
-	switch known := err.(type) { //nolint:errorlint // Describe unwraps
+	switch known := err.(type) { //nolint:errorlint // describe unwraps
 	case nil:
 		return "", true
 	case syscall.Errno, *Panic:
