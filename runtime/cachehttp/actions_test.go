@@ -156,6 +156,7 @@ func TestBroadActionsAskFirst(t *testing.T) {
 		for _, form := range everyAction[1:] {
 			p.post(form).is(http.StatusPreconditionRequired).says("question", "?").says("error", "confirm=yes")
 		}
+		p.post("action=evict-key&key="+p.get("look=users&part=1").at("key").(string)+":2").is(http.StatusPreconditionRequired).says("question", "fits no reader")
 	})
 	answer := p.serve(posting(everyAction[0]))
 	if location := answer.Header().Get("Location"); answer.Code != http.StatusSeeOther || !strings.Contains(p.html(location[1:]), "The key has been evicted") {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cachegen/cachegen/runtime/internal/backend"
 	"github.com/cachegen/cachegen/runtime/internal/engine"
+	"github.com/cachegen/cachegen/runtime/internal/key"
 )
 
 // A catalog is the caches that one request knows of.
@@ -36,6 +37,11 @@ func (h *handler) catalog(ctx context.Context) catalog {
 	}
 	for name, readers := range h.engine.AllReaders() {
 		named(name).readers = readers
+	}
+	for name := range h.engine.Overrides() {
+		if name != "" {
+			named(name)
+		}
 	}
 	var shapes []backend.Shape
 	shapes, c.unheard = h.engine.PublishedShapes(ctx)
@@ -132,6 +138,13 @@ func (k *knownCache) forms() (keys, tags []*form) {
 		}
 	}
 	return keys, tags
+}
+
+// fits reports whether a known reader could make the key.
+func (k *knownCache) fits(entry key.Parsed) bool {
+	keys, _ := k.forms()
+	return slices.Contains(k.sources(), entry.Space.Source()) &&
+		slices.ContainsFunc(keys, func(f *form) bool { return entry.Cut || f.Fits(entry.Scope != "", entry.Parts) })
 }
 
 // kinds returns the kinds of its tags.

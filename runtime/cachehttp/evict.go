@@ -19,11 +19,18 @@ func (h *handler) evictKey(caches catalog, form url.Values) (plan, error) {
 	if !form.Has("key") && !form.Has("look") {
 		return plan{}, badInput("Give the whole key as key, or the cache as look and each of its parts as part.")
 	}
-	k, _, _, err := h.keyOf(caches, form)
-	return plan{
+	k, known, _, err := h.keyOf(caches, form)
+	if err != nil {
+		return plan{}, err
+	}
+	p := plan{
 		run:  func(ctx context.Context) error { return h.engine.EvictEntry(ctx, k) },
 		next: url.Values{"key": {k.Name}}, cache: k.Family, target: k.Name,
-	}, err
+	}
+	if !known.fits(k) {
+		p.question, p.effect, p.button = "Evict a key that fits no reader?", noSuchShape, "Evict it anyway"
+	}
+	return p, nil
 }
 
 // evictTag takes the whole name of a tag, or the kind of one of a cache's tags and its parts.

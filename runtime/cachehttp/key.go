@@ -78,6 +78,8 @@ var states = map[engine.State]struct{ word, tone, meaning string }{
 	engine.Valid:      {"Valid", "good", "A read gets it."},
 }
 
+const noSuchShape = "No known reader makes keys of this shape. Check its source, its scope and its parts."
+
 // keyOf returns the entry that a query names, by its whole key or by its parts.
 func (h *handler) keyOf(caches catalog, query url.Values) (k key.Parsed, known *knownCache, guessed bool, err error) {
 	space, name := h.engine.Space(), strings.TrimSpace(query.Get("key"))
@@ -122,13 +124,8 @@ func (h *handler) keyView(ctx context.Context, caches catalog, query url.Values)
 	}
 	h.tellWrites(v, k, &sight)
 
-	forms, _ := known.forms()
-	fits := k.Cut
-	for _, f := range forms {
-		fits = fits || f.Fits(k.Scope != "", k.Parts)
-	}
-	if !fits {
-		v.Notes = append(v.Notes, "No known reader makes keys of this shape. Check its scope and its parts.")
+	if !known.fits(k) {
+		v.Notes = append(v.Notes, noSuchShape)
 	}
 	if guessed && !v.Local.holds() && !v.Redis.holds() {
 		v.Notes = append(v.Notes, "The type of a part is not known here, so it was taken exactly as typed, and no expression was applied to it. "+

@@ -62,7 +62,7 @@ func (h *handler) problems(caches catalog, past history) []problem {
 	add(h.engine.Closed(), problem{Kind: "closed", Level: urgent, Title: "The manager is closed", Advice: "Every read goes to the source."})
 	add(health.BreakerOpen, problem{
 		Kind: "breaker_open", Level: urgent, Title: "Redis does not answer, so a breaker is open",
-		Advice: "The source answers what Redis would have. This process keeps trying, and needs no restart.",
+		Advice: "The source takes its load. This process keeps trying, and needs no restart.",
 	})
 	add(health.QueuedEvictions > 0, problem{
 		Kind: "queued", Level: urgent, Title: plural(uint64(health.QueuedEvictions), "eviction waits", "evictions wait") + " for Redis",

@@ -274,7 +274,7 @@ func (l *look) inProcess() *Held {
 		h.State = Voided
 	}
 	// Redis may have a newer entry, which those writes did not void.
-	if l.Redis == nil {
+	if l.Redis == nil || l.Redis.Content.Kind == 0 {
 		h.Unnamed = max(rec.Fences()-len(l.Fences), 0)
 		for i := range l.Fences {
 			l.Fences[i].Voids = rec.Voided && rec.VoidedBy(l.Fences[i].Name)
