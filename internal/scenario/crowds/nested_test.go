@@ -114,7 +114,7 @@ func TestASharedLoadDoesNotStoreAnEntryThatItsOwnProcessIsEvicting(t *testing.T)
 		n := w.node(harness.Using(proxy.Redis))
 		w.gets(0, ask(bg, n.Token, 0))
 		w.Check(n.Touch(bg, 9)) // loads the script
-		reply := proxy.HoldReply(redistest.Containing("append"))
+		reply := proxy.HoldReply(redistest.Containing("delete"))
 		release := sync.OnceFunc(reply.Release)
 		write := harness.Spawn(func() error { return n.Evict(bg, cache.Key("token", 0), cache.Key("strict", 1)) })
 		w.Await("Redis has the write", reply.Reached)

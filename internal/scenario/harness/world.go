@@ -56,16 +56,19 @@ func (w *World) Key(rest string) string { return w.Prefix + ":" + rest }
 // LogKey is the key of the log of evictions.
 func (w *World) LogKey() string { return w.Key("#log") }
 
+// EndKey is the key that says where the log ends.
+func (w *World) EndKey() string { return w.Key("#end{" + w.LogKey() + "}") }
+
 // ShapesKey is the key of the shapes that nodes publish.
 func (w *World) ShapesKey() string { return w.Key("#shapes{" + w.LogKey() + "}") }
 
 // OverridesKey is the key of the live overrides.
 func (w *World) OverridesKey() string { return w.Key("#overrides{" + w.LogKey() + "}") }
 
-// IsHistory reports whether key is the log, a marker, the shapes or the overrides. Those last as long
+// IsHistory reports whether key is the log, its end, a marker, the shapes or the overrides. Those last as long
 // as any node does.
 func (w *World) IsHistory(key string) bool {
-	return key == w.LogKey() || key == w.ShapesKey() || key == w.OverridesKey() || strings.HasPrefix(key, w.Key("#mark:"))
+	return key == w.LogKey() || key == w.EndKey() || key == w.ShapesKey() || key == w.OverridesKey() || strings.HasPrefix(key, w.Key("#mark:"))
 }
 
 // Exists reports whether Redis has Key(rest).

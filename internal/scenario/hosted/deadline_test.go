@@ -7,6 +7,7 @@ import (
 
 	"github.com/cachegen/cachegen/internal/redistest"
 	"github.com/cachegen/cachegen/internal/scenario/harness"
+	"github.com/cachegen/cachegen/runtime/cache"
 )
 
 // The nodes here have a Timeout of harness.Patience, so only a deadline ends a wait in time.
@@ -18,18 +19,24 @@ func TestADeadlineEndsEachWaitOfARead(t *testing.T) {
 	for name, c := range map[string]struct {
 		reader func(*node) getter
 		held   func([]byte) bool
+		// open is for a wait that only a read with an open ticket has, on one server.
+		open bool
 	}{
-		"lookup":          {get, redistest.Containing("mget")},
-		"claim":           {get, operation("claim")},
-		"commit":          {get, operation("commit")},
-		"lock":            {func(n *node) getter { return n.rows.Locked }, operation("lock")},
-		"place in log":    {tagged, operation("position")},
-		"tags of a value": {tagged, operation("fence", "#tag:")},
+		"lookup":          {get, redistest.Containing("mget"), false},
+		"claim":           {get, operation("claim"), false},
+		"commit":          {get, operation("commit"), false},
+		"settle":          {get, operation("settle"), true},
+		"lock":            {func(n *node) getter { return n.rows.Locked }, operation("lock"), false},
+		"place in log":    {tagged, operation("position"), false},
+		"tags of a value": {tagged, operation("fence", "#tag:"), false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			on(t, bothProtocols, func(t *testing.T, w *world) {
+				if c.open && len(w.Addrs) > 1 {
+					return
+				}
 				proxy := w.StartProxy()
-				n := w.node(harness.Using(proxy.Redis))
+				n := w.node(harness.Using(proxy.Redis), func(o *cache.Options) { o.Sharded = !c.open })
 				w.warm(c.reader(n), upTo(9)...)
 				hold := proxy.Hold(c.held)
 				ctx, cancel := context.WithTimeout(bg, short)

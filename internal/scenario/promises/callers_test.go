@@ -29,7 +29,8 @@ func TestCancelledCallersLeaveRedisInUse(t *testing.T) {
 	on(t, bothProtocols, func(t *testing.T, w *world) {
 		n := w.proxied()
 		w.miss(n.strict.Get, 0, 0)
-		for i, match := range []func([]byte) bool{redistest.Containing("get\r\n", ":strict:"), operation("claim"), operation("commit")} {
+		for i, match := range []func([]byte) bool{redistest.Containing("get\r\n", ":strict:"), operation("claim"), storing} {
+			w.Check(w.Redis.Del(bg, w.EndKey()).Err()) // so that the read claims
 			ctx, cancel := context.WithCancel(bg)
 			hold := n.proxy.Hold(match)
 			call := w.start(ctx, n.strict.Get, i+1)

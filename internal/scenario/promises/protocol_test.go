@@ -18,6 +18,9 @@ func operation(name string, more ...string) func([]byte) bool {
 	return redistest.Containing(append(more, "\r\n"+name+"\r\n")...)
 }
 
+// storing matches a call of the script that stores a value, in either way.
+func storing(chunk []byte) bool { return operation("settle")(chunk) || operation("commit")(chunk) }
+
 func TestAResentClaimDoesNotInstallItsTokensAgain(t *testing.T) {
 	t.Parallel()
 	for name, write := range map[string]func(Users) getter{
@@ -34,6 +37,7 @@ func TestAResentClaimDoesNotInstallItsTokensAgain(t *testing.T) {
 				}
 				return false
 			})
+			w.Check(w.Redis.Del(bg, w.EndKey()).Err()) // so that the read claims
 			read := w.paused(reader.strict.Get, 1)
 			w.version(bg, write(writer.strict), 1)
 
@@ -88,9 +92,14 @@ func TestAPutTakesItsTokensBeforeItChecksTheLog(t *testing.T) {
 	on(t, bothProtocols, func(t *testing.T, w *world) {
 		putter, rival := w.proxied(), w.node()
 		id := 0
-		for _, step := range []string{"delete", "seize", "commit"} {
+		steps := []string{"delete", "seize", "commit"}
+		if len(w.Addrs) == 1 {
+			steps = []string{"settle", "commit"} // the second, since the putter guesses the token of the row's tag wrong
+		}
+		for _, step := range steps {
 			for _, write := range []getter{rival.strict.Save, rowless(rival.strict.UpdateByTag), rowless(rival.strict.UpdateAll)} {
 				id++
+				w.miss(rival.strict.Get, id, 0)
 				hold := putter.proxy.Hold(operation(step))
 				put := w.start(bg, putter.strict.Save, id)
 				w.Await("the put is about to "+step, hold.Reached)
@@ -106,7 +115,12 @@ func TestAPutTakesItsTokensBeforeItChecksTheLog(t *testing.T) {
 func TestATagFromTheResultIsTakenBeforeTheLogIsChecked(t *testing.T) {
 	on(t, bothProtocols, func(t *testing.T, w *world) {
 		reader, writer := w.proxied(), w.node()
-		for id, match := range []func([]byte) bool{operation("fence", "#tag:org"), operation("commit")} {
+		first := operation("fence", "#tag:org")
+		if len(w.Addrs) == 1 {
+			first = operation("settle")
+		}
+		for id, match := range []func([]byte) bool{first, operation("commit")} {
+			w.miss(writer.strict.Find, id+5, 0) // the tag has a token, which the reader cannot guess
 			hold := reader.proxy.Hold(match)
 			read := w.start(bg, reader.strict.Find, id)
 			w.Await("the read is about to store", hold.Reached)
@@ -245,7 +259,7 @@ func TestAJoinerDistrustsAConfirmationSentBeforeItBegan(t *testing.T) {
 	follower := n.proxy.Hold(redistest.Containing("xread"))
 	w.Await("the follower is stopped", follower.Reached)
 
-	reply := n.proxy.HoldReply(operation("commit"))
+	reply := n.proxy.HoldReply(storing)
 	leader := w.start(bg, n.strict.Get, 1)
 	w.Await("the value is stored", reply.Reached)
 	w.Check(writer.strict.Update(bg, 1))

@@ -23,14 +23,14 @@ var ErrUnavailable = errors.New("cachegen: Redis is unavailable")
 // fail while the others work. The deadline of a context ends the wait for a step, and then the
 // error is the context's.
 type Backend interface {
-	// Lookup returns what is there. Under idle, that is a read of it.
+	// Lookup returns what is there. Under idle, that is a read of it. It may give tickets as for a Fill.
 	Lookup(ctx context.Context, c *Cache, keys []key.Entry) []Found
 	// Claim is a Lookup that also gives a ticket for each key.
 	Claim(ctx context.Context, c *Cache, keys []key.Entry, intent Intent) []Found
 	// ClaimAny returns a ticket for whatever keys a put turns out to have.
 	ClaimAny(ctx context.Context) (Ticket, error)
-	// Hold keeps the tickets of the keys good through a long load, until stop is called.
-	Hold(c *Cache, keys []key.Entry) (stop func())
+	// Hold keeps the tickets that were found for the keys good through a long load, until stop is called.
+	Hold(c *Cache, keys []key.Entry, found []Found) (stop func())
 	// Commit stores each value whose ticket is still good.
 	Commit(ctx context.Context, c *Cache, values []Loaded) []Outcome
 	// Invalidate removes the targets as one write. own is nil or comes from ClaimAny; the ticket that
@@ -52,6 +52,10 @@ type Shared interface {
 	gate.Locker
 	Catalog
 	Board
+
+	// Put is Invalidate, and then a Commit of each of the puts under the ticket that that returns. It
+	// sets their Outcomes, and takes fewer round trips. own comes from ClaimAny.
+	Put(ctx context.Context, targets []key.Target, own Ticket, puts []Put) error
 
 	// Start begins to follow the writes of other processes. It waits up to one timeout for that.
 	Start(Listener)
@@ -110,7 +114,7 @@ type Found struct {
 	Content entry.Content
 	Late    []string // the fences that the value gave
 
-	// Ticket comes from Claim, unless Err is set.
+	// Ticket comes from Claim, unless Err is set, and perhaps from a Lookup that missed.
 	Ticket Ticket
 	// Corrupt says that what was there could not be read.
 	Corrupt bool
@@ -134,6 +138,13 @@ type Loaded struct {
 type Outcome struct {
 	Stored bool
 	Err    error
+}
+
+// A Put is the values that a write stores in one cache. The write's targets name their entries.
+type Put struct {
+	Cache    *Cache
+	Values   []Loaded
+	Outcomes []Outcome
 }
 
 // A Schedule holds the time at which each entry of a background cache is reloaded. Whoever takes an

@@ -95,6 +95,15 @@ func (s *subject) claim(id int, intent backend.Intent) backend.Ticket {
 	return found.Ticket
 }
 
+// missed returns the ticket of a read that missed: that of its lookup, where there is one.
+func (s *subject) missed(id int) backend.Ticket {
+	s.Helper()
+	if ticket := s.lookup(id).Ticket; ticket != nil {
+		return ticket
+	}
+	return s.claim(id, backend.Fill)
+}
+
 func (s *subject) loaded(id int, ticket backend.Ticket, value string, life time.Duration) backend.Loaded {
 	k := s.key(id)
 	return backend.Loaded{
@@ -184,6 +193,21 @@ func TestAWriteVoidsEarlierTickets(t *testing.T) {
 	})
 }
 
+func TestAWriteVoidsTheTicketOfAMiss(t *testing.T) {
+	onEach(t, func(s *subject) {
+		for _, target := range s.waysToEvict(1) {
+			ticket := s.missed(1)
+			s.evict(nil, target)
+			harness.Equal(s, "stored after a write to "+target.Name, s.commit(1, ticket, "old"), false)
+			s.holds(1, "")
+		}
+		ticket := s.missed(1)
+		s.evict(nil, s.waysToEvict(2)[:3]...)
+		harness.Equal(s, "stored after a write to another", s.commit(1, ticket, "new"), true)
+		s.holds(1, "new")
+	})
+}
+
 func TestAPutSurvivesItsOwnWriteAndNoOther(t *testing.T) {
 	onEach(t, func(s *subject) {
 		own := s.waysToEvict(1)[:3]
@@ -210,6 +234,12 @@ func TestAReplacementWinsOverEarlierLoads(t *testing.T) {
 		s.commit(1, s.claim(1, backend.Replace), "forced")
 		harness.Equal(s, "the earlier load is stored", s.commit(1, load, "old"), false)
 		s.holds(1, "forced")
+
+		for id, life := range map[int]time.Duration{2: time.Hour, 3: 0} {
+			load := s.missed(id)
+			s.commitFor(id, s.claim(id, backend.Replace), "forced", life)
+			harness.Equal(s, "the load of an earlier miss is stored", s.commit(id, load, "old"), false)
+		}
 	})
 }
 
@@ -252,6 +282,22 @@ func TestEachKeyOfALargeBatchHasItsOwnAnswer(t *testing.T) {
 			if outcomes[id].Stored != want || found.Age.Hit() != want || want && found.Content.Payload != strconv.Itoa(id) {
 				s.Fatalf("key %d: %+v, and then %+v", id, outcomes[id], found)
 			}
+		}
+	})
+}
+
+func TestAValueWithThousandsOfTags(t *testing.T) {
+	onEach(t, func(s *subject) {
+		for id, raced := range []bool{false, true} {
+			value := s.loaded(id, s.missed(id), "list", time.Hour)
+			for tag := range 9000 {
+				value.Late = append(value.Late, s.tag("late", 10+tag).Name)
+			}
+			if raced {
+				s.evict(nil, s.tag("late", 8000))
+			}
+			harness.Equal(s, "the outcome", s.Commit(s.Context(), s.cache, []backend.Loaded{value})[0], backend.Outcome{Stored: !raced})
+			harness.Equal(s, "a hit", s.lookup(id).Age.Hit(), !raced)
 		}
 	})
 }

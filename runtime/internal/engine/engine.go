@@ -58,6 +58,7 @@ type Engine struct {
 	redis  backend.Shared // nil with no Redis
 
 	unmarked unmarked
+	stores   stores
 
 	flights gate.Flights[result]
 	locks   *gate.Locks

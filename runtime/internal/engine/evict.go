@@ -103,8 +103,7 @@ func (w *Write) finish(own tickets) {
 	}
 	if len(w.targets) > 0 && !w.recordTargets() {
 		w.engine.check(w.ctx, w.allDoubts(), w.targets)
-		own, _ = w.engine.evict(w.ctx, w.targets, own)
-		w.commitPuts(own)
+		w.evictAndPut(own)
 	}
 }
 
@@ -118,10 +117,14 @@ func (w *Write) Flush() error {
 }
 
 // tickets holds one from each backend. Either may be nil.
-type tickets struct{ redis, memory backend.Ticket }
+type tickets struct {
+	redis, memory backend.Ticket
+	// puts is what Redis is to store under its ticket, together with the eviction.
+	puts []backend.Put
+}
 
-// evict removes the targets from every tier as one write, which does not void the tickets that it
-// returns for own. An error says that Redis does not have the write yet.
+// evict removes the targets from every tier as one write, which does not void the ticket for
+// memory that it returns. An error says that Redis does not have the write yet.
 func (e *Engine) evict(ctx context.Context, named map[key.Target]bool, own tickets) (_ tickets, err error) {
 	if len(named) == 0 {
 		return own, nil
@@ -155,7 +158,11 @@ func (e *Engine) invalidate(ctx context.Context, targets []key.Target, own ticke
 	e.lag.noteTargets(targets)
 	if e.redis != nil {
 		defer e.unmarked.add()()
-		own.redis, err = e.redis.Invalidate(ctx, targets, own.redis)
+		if len(own.puts) > 0 {
+			err = e.redis.Put(ctx, targets, own.redis, own.puts)
+		} else {
+			_, err = e.redis.Invalidate(ctx, targets, nil)
+		}
 	}
 	own.memory, _ = e.memory.Invalidate(ctx, targets, own.memory) // never fails
 	return own, err

@@ -55,6 +55,7 @@ func (r *read) takeLock(keys []key.Entry, seen []answer) (got result, ended bool
 		}
 	}
 	release, err := r.engine.locks.Acquire(r.ctx, request)
+	r.waited = true
 	switch {
 	case err != nil:
 		r.ranOut = r.ranOut || errors.Is(err, gate.ErrBusy) // Acquire has reported that
@@ -97,6 +98,11 @@ func (r *read) enterRoomWithin(wait time.Duration) error {
 		return nil
 	}
 	for _, limit := range limits {
+		if limit.TryEnter() {
+			r.room = append(r.room, limit)
+			continue
+		}
+		r.waited = r.waited || limit != nil
 		entered, err := limit.Enter(r.ctx, r.deadline(wait), led)
 		if err != nil {
 			r.leaveRoom()

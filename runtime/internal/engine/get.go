@@ -64,7 +64,6 @@ func (r *read) fill(keys []key.Entry, seen []answer) result {
 	if !r.mayStore() {
 		return r.loadOnly(keys)
 	}
-	// The claim looks once more, since another process may have stored the value meanwhile.
 	claims, answers := r.claimMissing(keys, seen)
 	if len(claims.keys) == 0 {
 		return result{answers: answers}

@@ -55,9 +55,11 @@ func (r *read) joinOrLead(keys []key.Entry, seen []answer) (got result, ended bo
 			r.report.Count(r.ctx, report.Join, 1)
 			return result{began: theirs.began, err: theirs.err}, true
 		}
-		if again := r.lookup(keys); again[0].hit() {
+		again := r.lookup(keys)
+		if again[0].hit() {
 			return result{answers: again}, true
 		}
+		seen[0].ticket = again[0].ticket
 	}
 }
 
@@ -83,6 +85,7 @@ func (r *read) caller() gate.Caller {
 
 // waitFor waits until done is closed, for as long as the wait option and the context allow.
 func (r *read) waitFor(done <-chan struct{}) error {
+	r.waited = true
 	timer := time.NewTimer(time.Until(r.deadline(r.Wait)))
 	defer timer.Stop()
 	select {

@@ -49,6 +49,10 @@ func (r *read) claimMissing(keys []key.Entry, seen []answer) (claims, []answer) 
 		rest := missing(keys, answers)
 		return claims{before, rest, make([]backend.Found, len(rest))}, answers
 	}
+	if c, ok := r.claimedByLookup(keys, seen); ok {
+		return c, nil
+	}
+	// A claim looks once more, since another may have stored the value meanwhile.
 	c, answers := r.claim(keys, backend.Fill), make([]answer, len(keys))
 	for i := range keys {
 		answers[i] = r.accept(&keys[i], &c.found[i], c.before)
@@ -64,7 +68,7 @@ func (r *read) claimMissing(keys []key.Entry, seen []answer) (claims, []answer) 
 func (r *read) load(c claims) (result, []backend.Loaded) {
 	m := r.sourceMode()
 	if slices.ContainsFunc(c.found, func(f backend.Found) bool { return f.Ticket != nil }) {
-		defer r.cache.home.Hold(&r.Cache, c.keys)()
+		defer r.cache.home.Hold(&r.Cache, c.keys, c.found)()
 		if r.Shared {
 			m.Shared = new(mode.SharedLoad)
 		}
@@ -178,7 +182,7 @@ func (r *read) commit(values []backend.Loaded) sent {
 // errNoTicket is the outcome of a value whose claim failed. That failure has been reported.
 var errNoTicket = errors.New("the entry could not be claimed")
 
-// commit stores the values that have a ticket, and reports those that were turned away.
+// commit stores the values that have a ticket.
 func (c *Cache) commit(ctx context.Context, s *settings, values []backend.Loaded) []backend.Outcome {
 	unclaimed := func(v backend.Loaded) bool { return v.Ticket == nil }
 	claimed := values
@@ -189,23 +193,7 @@ func (c *Cache) commit(ctx context.Context, s *settings, values []backend.Loaded
 	if len(claimed) > 0 {
 		outcomes = c.home.Commit(ctx, &s.Cache, claimed)
 	}
-
-	var superseded int
-	var unavailable error
-	for i, outcome := range outcomes {
-		switch {
-		case errors.Is(outcome.Err, local.ErrTooLarge):
-			c.Report.Error(ctx, report.TooLarge, outcome.Err)
-		case errors.Is(outcome.Err, backend.ErrUnavailable):
-			unavailable = outcome.Err
-		case outcome.Err == nil && !outcome.Stored && claimed[i].Life > 0:
-			superseded++
-		}
-	}
-	c.Report.Count(ctx, report.Superseded, superseded)
-	if unavailable != nil {
-		c.Report.Error(ctx, report.RedisError, unavailable)
-	}
+	c.committed(ctx, claimed, outcomes)
 
 	if len(claimed) == len(values) {
 		return outcomes
@@ -219,6 +207,28 @@ func (c *Cache) commit(ctx context.Context, s *settings, values []backend.Loaded
 		}
 	}
 	return all
+}
+
+// committed notes the values that were stored, and reports those that were turned away.
+func (c *Cache) committed(ctx context.Context, values []backend.Loaded, outcomes []backend.Outcome) {
+	var superseded int
+	var unavailable error
+	for i, outcome := range outcomes {
+		switch {
+		case outcome.Stored:
+			c.engine.stores.note(values[i].Key.Name)
+		case errors.Is(outcome.Err, local.ErrTooLarge):
+			c.Report.Error(ctx, report.TooLarge, outcome.Err)
+		case errors.Is(outcome.Err, backend.ErrUnavailable):
+			unavailable = outcome.Err
+		case outcome.Err == nil && values[i].Life > 0:
+			superseded++
+		}
+	}
+	c.Report.Count(ctx, report.Superseded, superseded)
+	if unavailable != nil {
+		c.Report.Error(ctx, report.RedisError, unavailable)
+	}
 }
 
 // keepCopies keeps the values that Redis stored. While Redis is away it keeps them too, so that the

@@ -21,6 +21,8 @@ type answer struct {
 	content entry.Content
 	// unreached says that the backend could not be asked.
 	unreached bool
+	// ticket is the backend's, if it gave one with a miss.
+	ticket backend.Ticket
 }
 
 func (a answer) hit() bool { return a.age.Hit() }
@@ -44,6 +46,7 @@ func (r *read) lookup(keys []key.Entry) []answer {
 		return answers
 	}
 	before := r.now()
+	r.lookedAfter, r.waited = r.engine.stores.soFar(), false
 	found := r.cache.home.Lookup(r.ctx, &r.Cache, rest)
 	r.reportTrouble(found)
 	next := 0
@@ -76,7 +79,7 @@ func (r *read) lookupCopies(keys []key.Entry) []answer {
 // accept gives the call what the backend found, if that is a hit, and keeps a copy of it.
 func (r *read) accept(k *key.Entry, found *backend.Found, before moment) answer {
 	if !found.Age.Hit() {
-		return answer{age: found.Age, unreached: found.Err != nil}
+		return answer{age: found.Age, unreached: found.Err != nil, ticket: found.Ticket}
 	}
 	if r.distrustsMarks && !r.Shared {
 		return answer{}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/cachegen/cachegen/runtime/internal/backend"
 	"github.com/cachegen/cachegen/runtime/internal/key"
@@ -51,31 +52,58 @@ func (w *Write) Put(c *Cache, k key.Entry, res Result) {
 	w.puts[k.Name] = put{c, value}
 }
 
-// commitPuts stores each value that no other write has raced since the call began.
+// evictAndPut evicts the targets, and stores each value that no other write has raced since the call began.
 //
 // It keeps no copy of what goes to Redis. Such a copy could outlive a later write:
 //
 //	we:    write to Redis
 //	rival: writes to Redis, from another process, and our follower marks that
 //	we:    mark our own write, which now looks the later one
-func (w *Write) commitPuts(own tickets) {
-	byCache := map[*Cache][]backend.Loaded{}
+func (w *Write) evictAndPut(own tickets) {
+	var shared, private []*Cache
+	var inMemory []backend.Put
 	for _, p := range w.puts {
-		if p.value.Ticket = own.memory; p.cache.Shared() {
-			p.value.Ticket = own.redis
+		switch {
+		case !p.cache.Shared():
+			private, inMemory = p.addTo(private, inMemory)
+		case own.redis != nil: // or else the claim failed, which has been reported
+			shared, own.puts = p.addTo(shared, own.puts)
 		}
-		byCache[p.cache] = append(byCache[p.cache], p.value)
 	}
+	own, _ = w.engine.evict(w.ctx, w.targets, own)
+
 	ctx := context.WithoutCancel(w.ctx)
-	for c, values := range byCache {
-		outcomes := c.commit(ctx, c.settings.Load(), values)
-		c.scheduleStored(ctx, values, outcomes)
-		stored := 0
-		for _, outcome := range outcomes {
-			if outcome.Stored {
-				stored++
-			}
-		}
-		c.Report.Count(w.ctx, report.Put, stored)
+	for i, c := range shared {
+		c.putEnded(ctx, own.puts[i])
 	}
+	for i, c := range private {
+		p := inMemory[i]
+		for j := range p.Values {
+			p.Values[j].Ticket = own.memory
+		}
+		p.Outcomes = c.home.Commit(ctx, p.Cache, p.Values)
+		c.putEnded(ctx, p)
+	}
+}
+
+// addTo adds the value to the put of its cache. Each of the puts is for the cache at the same place.
+func (p *put) addTo(caches []*Cache, puts []backend.Put) ([]*Cache, []backend.Put) {
+	i := slices.Index(caches, p.cache)
+	if i < 0 {
+		i, caches, puts = len(caches), append(caches, p.cache), append(puts, backend.Put{Cache: &p.cache.settings.Load().Cache})
+	}
+	puts[i].Values = append(puts[i].Values, p.value)
+	return caches, puts
+}
+
+func (c *Cache) putEnded(ctx context.Context, p backend.Put) {
+	c.committed(ctx, p.Values, p.Outcomes)
+	c.scheduleStored(ctx, p.Values, p.Outcomes)
+	stored := 0
+	for _, outcome := range p.Outcomes {
+		if outcome.Stored {
+			stored++
+		}
+	}
+	c.Report.Count(ctx, report.Put, stored)
 }

@@ -33,6 +33,10 @@ type read struct {
 	ranOut    bool
 	// lookedAt is from before its lookup.
 	lookedAt moment
+	// lookedAfter is how many values the process had stored before its last lookup, and waited says that
+	// it has waited at the gate since.
+	lookedAfter uint64
+	waited      bool
 	// distrustsMarks says that the process may not have heard yet of a write that the read must see.
 	distrustsMarks bool
 

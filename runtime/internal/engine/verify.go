@@ -108,7 +108,7 @@ func (r *read) loadAndCompare(keys []key.Entry, seen []answer) result {
 		m.Shared = new(mode.SharedLoad)
 	}
 	if len(claims.keys) > 0 {
-		defer r.cache.home.Hold(&r.Cache, claims.keys)()
+		defer r.cache.home.Hold(&r.Cache, claims.keys, claims.found)()
 	}
 	got, results := r.callSource(keys, m)
 	if got.err == nil && r.ctx.Err() != nil && !r.shadow() && len(misses(seen)) == 0 {

@@ -86,6 +86,19 @@ func (l *Limit) Enter(ctx context.Context, deadline time.Time, load *Load) (ente
 	return false, err
 }
 
+// TryEnter is Enter with no wait.
+func (l *Limit) TryEnter() (entered bool) {
+	if l == nil {
+		return false
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if entered = l.hasRoom(); entered {
+		l.used++
+	}
+	return entered
+}
+
 // Leave gives back the room that Enter took.
 func (l *Limit) Leave() {
 	l.mu.Lock()

@@ -11,6 +11,7 @@
 //	prefix:#line{prefix:#lock:…}                   the process that has waited longest for a lock
 //	prefix:#due:name[@source]:job                  a background schedule
 //	prefix:#log                                    the log of writes
+//	prefix:#end{prefix:#log}                       where the log ends, on one server
 //	prefix:#shapes{prefix:#log}                    the shapes of the readers' keys and tags
 //	prefix:#overrides{prefix:#log}                 the live overrides
 //	prefix:#mark:{tag}                             how far one master's data has come
@@ -90,6 +91,9 @@ func (s Space) TagHead(kind string) string { return s.prefix + "#tag:" + kind + 
 
 // Log returns the key of the log.
 func (s Space) Log() string { return s.prefix + "#log" }
+
+// End returns the key that names a recent last record of the log, which is in the slot of the log.
+func (s Space) End() string { return s.prefix + "#end{" + s.Log() + "}" }
 
 // Shapes returns the key of the published shapes, which is in the slot of the log.
 func (s Space) Shapes() string { return s.prefix + "#shapes{" + s.Log() + "}" }

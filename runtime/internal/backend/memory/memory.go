@@ -70,7 +70,7 @@ func (b *Backend) ClaimAny(context.Context) (backend.Ticket, error) {
 }
 
 // Hold has nothing to do: a stamp lasts.
-func (*Backend) Hold(*backend.Cache, []key.Entry) func() { return func() {} }
+func (*Backend) Hold(*backend.Cache, []key.Entry, []backend.Found) func() { return func() {} }
 
 func (b *Backend) find(c *backend.Cache, table *local.Table, name string) (found backend.Found, rec local.Record) {
 	rec, ok := table.Get(name)

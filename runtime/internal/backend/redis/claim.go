@@ -1,13 +1,13 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/cachegen/cachegen/runtime/internal/backend"
 	"github.com/cachegen/cachegen/runtime/internal/backend/redis/wire"
 	"github.com/cachegen/cachegen/runtime/internal/entry"
-	"github.com/cachegen/cachegen/runtime/internal/gate"
 	"github.com/cachegen/cachegen/runtime/internal/key"
 )
 
@@ -21,66 +21,74 @@ type ticket struct {
 	// outdates says that there may be a value which the load's answer replaces, stored or not.
 	outdates bool
 
-	// since is the end of the log before the load, if some tokens can be taken only after it: those of
-	// the fences that the result gives, or, for a put, all of them.
+	// since is a record of the log from before the load, if some tokens are taken only after it: those
+	// of the fences that the result gives or, if the ticket is open, all of them.
 	since position
+	// open marks a ticket from Lookup or ClaimAny. The tokens that it has were only seen.
+	open bool
+	// hold is set while an open ticket is held.
+	hold *hold
 	// forPut marks a ticket from ClaimAny, and write names the put's own write.
 	forPut bool
 	write  string
 }
 
 func (s *store) Claim(ctx context.Context, c *backend.Cache, keys []key.Entry, intent backend.Intent) []backend.Found {
-	found, tickets := make([]backend.Found, len(keys)), make([]ticket, len(keys))
-	var since position
-	if c.LateTags {
-		var err error
-		if since, err = s.endOfLog(ctx, s.wire); err != nil {
-			for i := range found {
-				found[i].Err = err
-			}
-			return found
-		}
-	}
+	found := make([]backend.Found, len(keys))
+	var (
+		since    position
+		sinceErr error
+	)
 	inTrips(len(keys), func(from, to int) {
-		some := keys[from:to]
-		v := s.newView(some)
-		switch intent {
-		case backend.Fill:
-			s.runOnEntries(ctx, c, some, &v, claimLife, install, "claim", wire.Millis(claimLife), wire.Millis(c.IdleLease()))
-		case backend.Replace:
-			s.runOnEntries(ctx, c, some, &v, claimLife, install, "seize", wire.Millis(claimLife))
-		case backend.Reload:
-			s.runOnEntries(ctx, c, some, &v, claimLife, leave, "read", 0)
+		some, v := keys[from:to], s.newView(keys[from:to])
+		ops, missing := s.claimOps(c, some, intent)
+		if c.LateTags && from == 0 {
+			ops = append(ops, s.positionOp())
+		} else if s.late.endUnknown.Swap(false) {
+			ops = append(ops, s.endOp())
+		}
+		if more := s.runOnEntries(ctx, c, ops, &v, claimLife, missing); c.LateTags && from == 0 {
+			since, sinceErr = positionOf(more[0]), more[0].Err
 		}
 		s.judge(ctx, c, some, &v, found[from:to])
-		for i := range some {
-			if f, t := &found[from+i], &tickets[from+i]; f.Err == nil {
-				*t = ticket{token: entry.Token(v.entries[i].Raw), intent: intent, since: since}
-				t.fenceTokens, _ = v.fences.pick(some[i].Fences) // judge has seen any error
-				t.outdates = intent != backend.Fill || f.Age == entry.Stale
-				f.Ticket = t
-			}
-		}
+		giveTickets(some, &v, found[from:to], ticket{intent: intent, since: since}, sinceErr)
 	})
 	return found
 }
 
+// claimOps returns an op for each key, and what is to be done with a fence that is missing.
+func (s *store) claimOps(c *backend.Cache, keys []key.Entry, intent backend.Intent) (_ []wire.Op, missing bool) {
+	switch intent {
+	case backend.Replace:
+		return s.opsOn(c, keys, "seize", wire.Millis(claimLife)), install
+	case backend.Reload:
+		return s.opsOn(c, keys, "read", 0), leave
+	default:
+		return s.opsOn(c, keys, "claim", wire.Millis(claimLife), wire.Millis(c.IdleLease())), install
+	}
+}
+
+// giveTickets completes a copy of t for each key that Redis answered for, unless there is an err.
+func giveTickets(keys []key.Entry, v *view, found []backend.Found, t ticket, err error) {
+	tickets := make([]ticket, len(keys))
+	for i := range keys {
+		f := &found[i]
+		if err := cmp.Or(f.Err, err); err != nil {
+			*f = backend.Found{Err: err}
+			continue
+		}
+		t.token, t.outdates = entry.Token(v.entries[i].Raw), t.intent != backend.Fill || f.Age == entry.Stale
+		t.fenceTokens, _ = v.fences.pick(keys[i].Fences) // judge has seen any error
+		tickets[i], f.Ticket = t, &tickets[i]
+	}
+}
+
+// ClaimAny asks Redis, though the process may know a recent record. From that one on, a write that
+// returned before the put began would look like its rival, and the put would not be stored.
 func (s *store) ClaimAny(ctx context.Context) (backend.Ticket, error) {
 	since, err := s.endOfLog(ctx, s.wire)
 	if err != nil {
 		return nil, err
 	}
-	return &ticket{since: since, forPut: true}, nil
-}
-
-func (s *store) Hold(_ *backend.Cache, keys []key.Entry) (stop func()) {
-	return gate.Every(claimLife/3, func() bool {
-		ops := make([]wire.Op, len(keys))
-		for i := range keys {
-			ops[i] = wire.NewOp(keys[i].Name, "hold", wire.Millis(claimLife))
-		}
-		fences := fencesOf(len(keys), func(i int) []string { return keys[i].Fences })
-		s.exchange(s.life, ops, &fences, claimLife, leave) // if this fails, the worst is that nothing is stored
-		return true
-	})
+	return &ticket{since: since, open: true, forPut: true}, nil
 }

@@ -3,19 +3,18 @@ package redis
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/cachegen/cachegen/runtime/internal/backend"
 	"github.com/cachegen/cachegen/runtime/internal/backend/redis/wire"
 	"github.com/cachegen/cachegen/runtime/internal/entry"
-	"github.com/cachegen/cachegen/runtime/internal/key"
 )
 
 // A commit is one value on its way to Redis. Its ticket is a copy, which gains the late tokens.
 type commit struct {
 	*backend.Loaded
+	cache   *backend.Cache
 	ticket  ticket
 	outcome *backend.Outcome
 }
@@ -29,31 +28,84 @@ func (c *commit) fences() []string {
 
 // lateFences returns those whose tokens the ticket lacks.
 func (c *commit) lateFences() []string {
-	if c.ticket.forPut {
+	if c.ticket.open {
 		return c.fences()
 	}
 	return c.Late
 }
 
-// Commit takes values whose tickets all come from one claim.
+// lacksTokens reports whether c has a value, and cannot store it with the tokens that it has.
+func (c commit) lacksTokens() bool { return c.Life > 0 && (c.ticket.open || len(c.Late) > 0) }
+
+// touchedBy reports whether touched is true of any Redis key that c depends on.
+func (c *commit) touchedBy(touched func(redisKey string) bool) bool {
+	return touched(c.Key.Name) || slices.ContainsFunc(c.Key.Fences, touched) || slices.ContainsFunc(c.Late, touched)
+}
+
+// keep is how long Redis keeps the entry, and lasts how long it does so with no read.
+func (c *commit) keep() (keep, lasts time.Duration) {
+	if keep = c.cache.Keep(c.Content.Null(), c.Life); c.cache.Idle > 0 {
+		return keep, min(keep, c.cache.IdleLease())
+	}
+	return keep, keep
+}
+
+// body returns the stored form of the value, for fences that have the given tokens.
+func (c *commit) body(fenceTokens string) string {
+	keep, _ := c.keep()
+	e := entry.Entry{
+		Kind: c.Content.Kind, Fingerprint: c.cache.Fingerprint, Life: c.Life, Keep: keep,
+		Tokens: fenceTokens, Late: c.Late, Job: c.cache.Job, Args: c.Args, Payload: c.Content.Payload,
+	}
+	return e.Format(c.Key.Name, c.Key.Whole)
+}
+
+// Commit takes values whose tickets all come from one claim or lookup.
 func (s *store) Commit(ctx context.Context, c *backend.Cache, values []backend.Loaded) []backend.Outcome {
 	outcomes := make([]backend.Outcome, len(values))
+	if err := values[0].Ticket.(*ticket).hold.wait(ctx); err != nil {
+		return slices.Repeat([]backend.Outcome{{Err: err}}, len(values))
+	}
 	inTrips(len(values), func(from, to int) {
-		queue, commits := s.queue.watch(), make([]commit, 0, to-from)
-		for i := from; i < to; i++ {
-			switch v, t := &values[i], values[i].Ticket.(*ticket); {
-			case v.Life == 0 && !t.outdates: // the placeholder stays, for the other loads that claimed it
-			case queue.bars(&v.Key, v.Late):
-				outcomes[i].Err = errQueued
-			default:
-				commits = append(commits, commit{v, *t, &outcomes[i]})
-			}
+		some := values[from:to]
+		settles := !s.wire.Sharded() && !some[0].Ticket.(*ticket).forPut
+		if settles && slices.ContainsFunc(some, hasManyFences) {
+			settles = false
+			s.closeTickets(ctx, c, some)
 		}
-		if commits = s.takeLateTokens(ctx, commits); len(commits) > 0 {
-			s.store(ctx, c, commits)
+		commits := s.appendCommits(make([]commit, 0, len(some)), c, some, outcomes[from:to])
+		switch {
+		case !slices.ContainsFunc(commits, commit.lacksTokens):
+		case settles:
+			var removals []commit
+			commits = slices.DeleteFunc(commits, func(c commit) bool {
+				if c.Life == 0 {
+					removals = append(removals, c)
+				}
+				return c.Life == 0
+			})
+			commits = append(s.settle(ctx, commits), removals...)
+		default:
+			commits = s.takeLateTokens(ctx, commits)
 		}
+		s.store(ctx, commits)
 	})
 	return outcomes
+}
+
+// appendCommits leaves out the values for which Redis need not be asked, or must not be.
+func (s *store) appendCommits(commits []commit, c *backend.Cache, values []backend.Loaded, outcomes []backend.Outcome) []commit {
+	queue := s.queue.watch()
+	for i := range values {
+		switch v, t := &values[i], values[i].Ticket.(*ticket); {
+		case v.Life == 0 && !t.outdates: // a placeholder stays, for the other loads that claimed it
+		case queue.bars(&v.Key, v.Late):
+			outcomes[i].Err = errQueued
+		default:
+			commits = append(commits, commit{v, c, *t, &outcomes[i]})
+		}
+	}
+	return commits
 }
 
 // takeLateTokens takes the tokens that could not be taken before the source was called, and returns
@@ -66,88 +118,53 @@ func (s *store) Commit(ctx context.Context, c *backend.Cache, values []backend.L
 //
 // As it is, a write that the log does not show yet has still to delete, and will change a token.
 func (s *store) takeLateTokens(ctx context.Context, commits []commit) []commit {
-	if !slices.ContainsFunc(commits, func(c commit) bool { return len(c.lateFences()) > 0 }) {
-		return commits
-	}
-	first := commits[0].ticket
 	var seizes []wire.Op
-	if first.forPut {
+	forPut := commits[0].ticket.forPut
+	if forPut {
 		for i := range commits {
 			seizes = append(seizes, wire.NewOp(commits[i].Key.Name, "seize", wire.Millis(claimLife)))
 		}
+	} else { // only a put may take an entry from whoever has it
+		commits = slices.DeleteFunc(commits, func(c commit) bool { return c.ticket.open })
 	}
 	fences := fencesOf(len(commits), func(i int) []string { return commits[i].lateFences() })
 	seized := s.exchange(ctx, seizes, &fences, claimLife, install)
 	for i := range commits {
 		c := &commits[i]
 		tokens, err := fences.pick(c.lateFences())
-		if c.ticket.fenceTokens += tokens; first.forPut {
+		if c.ticket.fenceTokens += tokens; forPut {
 			c.ticket.token, err = entry.Token(seized[i].Field(0).Text()), cmp.Or(seized[i].Err, err)
 		}
 		c.outcome.Err = err
 	}
-	if commits = slices.DeleteFunc(commits, func(c commit) bool { return c.outcome.Err != nil }); len(commits) == 0 {
-		return nil
-	}
-
-	touched, err := s.touchedSince(ctx, first.since, first.write)
-	return slices.DeleteFunc(commits, func(c commit) bool {
-		c.outcome.Err = err
-		return err != nil || touched(c.Key.Name) || slices.ContainsFunc(c.fences(), touched)
-	})
-}
-
-// touchedSince returns a test of whether a write other than own may have removed a Redis key.
-func (s *store) touchedSince(ctx context.Context, since position, own string) (func(redisKey string) bool, error) {
-	if err := s.CatchUp(ctx); err != nil {
-		return nil, err
-	}
-	recent := &s.follower.recent
-	if place := recent.placeOf(since); place != 0 {
-		return func(redisKey string) bool { return recent.writtenAfter(place, key.NameOf(redisKey), own) }, nil
-	}
-
-	// Redis may have more of the log than the index does.
-	records, err := s.readLog(ctx, s.wire, since)
-	everything := errors.Is(err, errGap)
-	if err != nil && !everything {
-		return nil, err
-	}
-	written := map[string]bool{}
-	for _, r := range records {
-		everything = everything || r.unknown
-		if r.write != own {
-			for _, name := range r.names() {
-				written[name] = true
-			}
-		}
-	}
-	return func(redisKey string) bool { return everything || written[key.NameOf(redisKey)] }, nil
+	return s.unraced(ctx, slices.DeleteFunc(commits, func(c commit) bool { return c.outcome.Err != nil }))
 }
 
 // store replaces each entry that still has its ticket's token. The value is of use only if the
 // fences still have theirs, which it records.
-func (s *store) store(ctx context.Context, c *backend.Cache, commits []commit) {
+func (s *store) store(ctx context.Context, commits []commit) {
+	if len(commits) == 0 {
+		return
+	}
 	var longest time.Duration
-	ops, bytes := make([]wire.Op, len(commits)), 0
+	ops := make([]wire.Op, len(commits))
 	for i := range commits {
-		v, t := commits[i].Loaded, &commits[i].ticket
-		if v.Life == 0 {
-			ops[i] = wire.NewOp(v.Key.Name, "commit", t.token, "", 0, 0, false)
+		c, t := &commits[i], &commits[i].ticket
+		if c.Life == 0 {
+			// An earlier load whose ticket is open would take an empty key for one that nobody has touched.
+			var placeholder time.Duration
+			if t.intent == backend.Replace {
+				placeholder = claimLife
+			}
+			ops[i] = wire.NewOp(c.Key.Name, "commit", t.token, "", wire.Millis(placeholder), 0, false)
 			continue
 		}
-		e := entry.Entry{
-			Kind: v.Content.Kind, Fingerprint: c.Fingerprint, Life: v.Life, Keep: c.Keep(v.Content.Null(), v.Life),
-			Tokens: t.fenceTokens, Late: v.Late, Job: c.Job, Args: v.Args, Payload: v.Content.Payload,
-		}
-		body := e.Format(v.Key.Name, v.Key.Whole)
-		ops[i] = wire.NewOp(v.Key.Name, "commit", t.token, body, wire.Millis(e.Keep), wire.Millis(c.IdleLease()), t.intent == backend.Reload)
-		longest, bytes = max(longest, e.Keep), bytes+len(body)
+		keep, lasts := c.keep()
+		body := c.body(t.fenceTokens)
+		ops[i] = wire.NewOp(c.Key.Name, "commit", t.token, body, wire.Millis(keep), wire.Millis(c.cache.IdleLease()), t.intent == backend.Reload)
+		longest = max(longest, lasts)
+		s.sizeOf(c.cache).note(len(body))
 	}
-	if c.Idle > 0 {
-		longest = min(longest, c.IdleLease())
-	}
-	s.sizeOf(c).note(bytes / len(commits))
 
 	fences := fencesOf(len(commits), func(i int) []string { return commits[i].fences() })
 	for i, reply := range s.exchange(ctx, ops, &fences, longest, leave) {

@@ -1,6 +1,7 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -14,16 +15,30 @@ import (
 const (
 	targetsPerRecord = 64
 	targetsPerTrip   = 16 * targetsPerRecord
+	// targetsShared is the most targets of a write that shares a record. It bounds the size of the log.
+	targetsShared = 4
 	// noMarkers stands for the markers of a record whose write moved none.
 	noMarkers = "-"
 )
 
 func (s *store) Invalidate(ctx context.Context, targets []key.Target, own backend.Ticket) (backend.Ticket, error) {
-	write := s.newWrite()
+	w := write{name: s.newWrite(), shares: own == nil}
 	if own != nil {
 		t := *own.(*ticket)
-		t.write, own = write, &t
+		t.write, own = w.name, &t
 	}
+	return own, s.sendOrQueue(targets, func() error { return s.send(ctx, w, targets) })
+}
+
+// A write is one eviction of some targets.
+type write struct {
+	name string
+	// shares says that its record may hold the targets of other writes too, under any of their names.
+	shares bool
+}
+
+// sendOrQueue queues the targets if send fails.
+func (s *store) sendOrQueue(targets []key.Target, send func() error) error {
 	// One cache may load from another. If an eviction from the inner one is still queued:
 	//
 	//	we:      evict outer, which Redis takes
@@ -32,7 +47,7 @@ func (s *store) Invalidate(ctx context.Context, targets []key.Target, own backen
 	//
 	// So this write is delivered once more, with the queue.
 	again := s.queue.holdsOtherCaches(targets)
-	err := s.send(ctx, write, targets)
+	err := send()
 	if err != nil || again {
 		s.queue.add(targets)
 		// Otherwise the closing of the breaker will start the delivery.
@@ -40,35 +55,35 @@ func (s *store) Invalidate(ctx context.Context, targets []key.Target, own backen
 			wire.Signal(s.troubled)
 		}
 	}
-	return own, err
+	return err
 }
 
-// send deletes the targets, and logs that as the named write. It does all that it can, even after an
+// send deletes the targets, and logs that as w. It does all that it can, even after an
 // error, since other masters may work.
-func (s *store) send(ctx context.Context, write string, targets []key.Target) error {
+func (s *store) send(ctx context.Context, w write, targets []key.Target) error {
 	// Where a write is not atomic, one cache could be filled again from the old value of another that
 	// it loads from. So whatever is not atomic is done twice.
 	var err error
 	switch {
 	case !spanCaches(targets):
 	case len(targets) > targetsPerRecord: // followers count the records one by one
-		err = s.deleteAndLog(ctx, write, targets)
+		err = s.deleteAndLog(ctx, w, targets)
 	case s.wire.Sharded():
-		err = wire.FirstError(s.wire.Run(ctx, deletes(targets)...))
+		err = wire.FirstError(s.wire.Run(ctx, appendDeletes(nil, targets)...))
 	}
 	if err != nil && !s.wire.IsCluster() {
 		return err
 	}
-	return wire.Graver(err, s.deleteAndLog(ctx, write, targets))
+	return wire.Graver(err, s.deleteAndLog(ctx, w, targets))
 }
 
-func (s *store) deleteAndLog(ctx context.Context, write string, targets []key.Target) (first error) {
+func (s *store) deleteAndLog(ctx context.Context, w write, targets []key.Target) (first error) {
 	for some := range slices.Chunk(targets, targetsPerTrip) {
 		step := s.deleteAndLogAtOnce
 		if s.wire.Sharded() {
 			step = s.deleteAndLogApart
 		}
-		if first = wire.Graver(first, step(ctx, write, some)); first != nil && !s.wire.IsCluster() {
+		if first = wire.Graver(first, step(ctx, w, some)); first != nil && !s.wire.IsCluster() {
 			break
 		}
 	}
@@ -76,12 +91,18 @@ func (s *store) deleteAndLog(ctx context.Context, write string, targets []key.Ta
 }
 
 // deleteAndLogAtOnce runs one script for each record.
-func (s *store) deleteAndLogAtOnce(ctx context.Context, write string, targets []key.Target) error {
+func (s *store) deleteAndLogAtOnce(ctx context.Context, w write, targets []key.Target) error {
 	var scripts [][]wire.Op
 	for some := range slices.Chunk(targets, targetsPerRecord) {
-		scripts = append(scripts, append(deletes(some), s.appends(write, some, noMarkers)...))
+		scripts = append(scripts, s.appendWrite(make([]wire.Op, 0, len(some)+1), w, some))
 	}
 	return s.logged(s.wire.RunScripts(ctx, scripts))
+}
+
+// appendWrite appends the ops that delete and log the targets of one record, on one server.
+func (s *store) appendWrite(ops []wire.Op, w write, targets []key.Target) []wire.Op {
+	args := []any{"log", w.name, namesOf(targets), w.shares && len(targets) <= targetsShared}
+	return append(appendDeletes(ops, targets), wire.Op{Key: s.late.logKey, More: s.late.endKey, Args: args})
 }
 
 // deleteAndLogApart is for keys on several servers. It logs, deletes, and logs again.
@@ -96,14 +117,14 @@ func (s *store) deleteAndLogAtOnce(ctx context.Context, write string, targets []
 //	follower: drops its copy for the first record
 //	reader:   copies the old value from Redis again
 //	we:       delete the entry, and the copy stays
-func (s *store) deleteAndLogApart(ctx context.Context, write string, targets []key.Target) error {
-	logErr := s.logged(s.wire.Run(ctx, s.appends(write, targets, "")...))
+func (s *store) deleteAndLogApart(ctx context.Context, w write, targets []key.Target) error {
+	logErr := s.logged(s.wire.Run(ctx, s.appends(w.name, targets, "")...))
 	if logErr != nil && !s.wire.IsCluster() {
 		return logErr
 	}
-	markers, err := s.deleteAndMark(ctx, deletes(targets))
+	markers, err := s.deleteAndMark(ctx, appendDeletes(nil, targets))
 	if logErr == nil {
-		logErr = s.logged(s.wire.Run(ctx, s.appends(write, targets, markers)...))
+		logErr = s.logged(s.wire.Run(ctx, s.appends(w.name, targets, markers)...))
 	}
 	return wire.Graver(err, logErr)
 }
@@ -139,25 +160,35 @@ func (s *store) deleteAndMark(ctx context.Context, ops []wire.Op) (moved string,
 
 func (s *store) appends(write string, targets []key.Target, markers string) (ops []wire.Op) {
 	for some := range slices.Chunk(targets, targetsPerRecord) {
-		names := make([]string, len(some))
-		for i, target := range some {
-			names[i] = target.Name
-		}
-		ops = append(ops, wire.NewOp(s.Space.Log(), "append", write, strings.Join(names, " "), markers))
+		ops = append(ops, wire.NewOp(s.Space.Log(), "append", write, namesOf(some), markers))
 	}
 	return ops
 }
 
-// logged notes how far the log has come, from replies that end with that of an append.
+func namesOf(targets []key.Target) string {
+	if len(targets) == 1 {
+		return targets[0].Name
+	}
+	names := make([]string, len(targets))
+	for i, target := range targets {
+		names[i] = target.Name
+	}
+	return strings.Join(names, " ")
+}
+
+// logged notes how far the log has come, from replies that end with that of an append or a log.
 func (s *store) logged(replies []wire.Reply) error {
-	s.history.note(s.Space.Log(), replies[len(replies)-1].Text())
+	last := replies[len(replies)-1]
+	s.history.note(s.late.logKey, cmp.Or(last.Text(), last.Field(0).Text()))
 	return wire.FirstError(replies)
 }
 
-func deletes(targets []key.Target) (ops []wire.Op) {
+var deleteArgs = []any{"delete"}
+
+func appendDeletes(ops []wire.Op, targets []key.Target) []wire.Op {
 	for _, target := range targets {
 		for _, k := range target.Keys() {
-			ops = append(ops, wire.NewOp(k, "delete"))
+			ops = append(ops, wire.Op{Key: k, Args: deleteArgs})
 		}
 	}
 	return ops
@@ -197,5 +228,5 @@ func (s *store) deliverQueue() {
 }
 
 func (s *store) deliver(ctx context.Context) error {
-	return s.queue.deliver(func(targets []key.Target) error { return s.send(ctx, s.newWrite(), targets) })
+	return s.queue.deliver(func(targets []key.Target) error { return s.send(ctx, write{name: s.newWrite()}, targets) })
 }

@@ -26,7 +26,8 @@ func (s *store) findLayout(ctx context.Context, conn *wire.Conn) error {
 		return err
 	}
 	// After a refusal this tells a server that refuses keys of several slots from one that refuses all.
-	replies := conn.RunScripts(ctx, apart)
+	// The end key is set on the way, so that even the first miss needs no claim.
+	replies := conn.RunScripts(ctx, append(apart, []wire.Op{s.endOp()}))[:len(apart)]
 	if err := wire.FirstError(replies); err != nil {
 		return err
 	}

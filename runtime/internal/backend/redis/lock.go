@@ -20,9 +20,9 @@ type lock struct {
 
 func (s *store) TryLock(ctx context.Context, entry string, lease, waited time.Duration) (gate.Lock, error) {
 	l := &lock{store: s, key: s.Space.Lock(entry), owner: wire.Nonce() + wire.Nonce(), lease: lease}
-	line := s.Space.Line(entry)
-	take := wire.NewOp(l.key, "lock", line, l.owner, wire.Millis(lease), s.origin, waited.Milliseconds())
-	reply := s.wire.RunScripts(ctx, [][]wire.Op{{take, wire.NewOp(line, "line", "")}})[0]
+	take := wire.NewOp(l.key, "lock", l.owner, wire.Millis(lease), s.origin, waited.Milliseconds())
+	take.More = []string{s.Space.Line(entry)}
+	reply := s.wire.Run(ctx, take)[0]
 	if reply.Err != nil && !wire.Refused(reply.Err) {
 		l.orphan() // the command may have run
 	}

@@ -43,9 +43,43 @@ func parseRecord(m goredis.XMessage) record {
 
 // endOfLog returns the last record's position, after running the given ops on the log.
 func (s *store) endOfLog(ctx context.Context, via wire.Sender, also ...wire.Op) (position, error) {
-	ops := append([]wire.Op{wire.NewOp(s.Space.Log(), "position", wire.Nonce())}, also...)
-	reply := via.RunScripts(ctx, [][]wire.Op{ops})[0]
-	return position{reply.Field(0).Text(), reply.Field(1).Text()}, reply.Err
+	reply := via.RunScripts(ctx, [][]wire.Op{append([]wire.Op{s.positionOp()}, also...)})[0]
+	return positionOf(reply), reply.Err
+}
+
+var positionArgs, endArgs = []any{"position"}, []any{"end"}
+
+func (s *store) positionOp() wire.Op { return wire.Op{Key: s.late.logKey, Args: positionArgs} }
+
+func positionOf(reply wire.Reply) position {
+	return position{reply.Field(0).Text(), reply.Field(1).Text()}
+}
+
+// endOp makes the end key name the log's last record. Each write on one server does that too.
+func (s *store) endOp() wire.Op {
+	return wire.Op{Key: s.late.logKey, More: s.late.endKey, Args: endArgs}
+}
+
+// parseEnd reads the end key, which holds the version, 1, and a record's id and write, with spaces between.
+func parseEnd(text string) (at position, ok bool) {
+	if text, ok = strings.CutPrefix(text, "1 "); ok {
+		at.id, at.write, ok = strings.Cut(text, " ")
+	}
+	return at, ok
+}
+
+// parseTail reads what the operation since returns: a line for each record, with its id, its write
+// and its names. It leaves out the first, which is the one that was asked for.
+func parseTail(tail string) []record {
+	_, tail, _ = strings.Cut(strings.TrimPrefix(tail, "\n"), "\n")
+	var records []record
+	for line := range strings.Lines(tail) {
+		var r record
+		r.id, line, _ = strings.Cut(line, " ")
+		r.write, r.targets, _ = strings.Cut(line, " ")
+		records = append(records, r)
+	}
+	return records
 }
 
 // keepLog puts off the log's expiry.

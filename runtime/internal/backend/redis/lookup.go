@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -26,56 +27,100 @@ func inTrips(n int, trip func(from, to int)) {
 
 // A view is what Redis held for some keys: their entries, and the tokens of their fences.
 type view struct {
+	count   int // of the keys
 	entries []wire.Value
 	fences  fenceSet
-	timed   bool // the entries have their lifetimes
+	timed   bool   // the entries have their lifetimes
+	end     string // what the end key held, if that was asked for
 	// queue is from before Redis was asked.
 	queue watch
 }
 
 func (s *store) newView(keys []key.Entry) view {
-	return view{queue: s.queue.watch(), timed: true, fences: fencesOf(len(keys), func(i int) []string { return keys[i].Fences })}
+	return view{count: len(keys), queue: s.queue.watch(), timed: true, fences: fencesOf(len(keys), func(i int) []string { return keys[i].Fences })}
 }
 
+// Lookup also learns where the log ends, if one server has every key. That is an open ticket for each
+// miss, and costs a hit no command.
 func (s *store) Lookup(ctx context.Context, c *backend.Cache, keys []key.Entry) []backend.Found {
 	found := make([]backend.Found, len(keys))
+	opens := !s.wire.Sharded() && len(keys) <= keysPerTrip
 	inTrips(len(keys), func(from, to int) {
-		v := s.newView(keys[from:to])
-		if c.Idle > 0 { // only a script can record the read
-			s.runOnEntries(ctx, c, keys[from:to], &v, c.IdleLease(), leave, "read", wire.Millis(c.IdleLease()))
+		some, v := keys[from:to], s.newView(keys[from:to])
+		if c.Idle > 0 {
+			s.readAndRecord(ctx, c, some, &v, opens)
 		} else {
-			s.get(ctx, c, keys[from:to], &v)
+			s.get(ctx, c, some, &v, opens)
 		}
-		s.judge(ctx, c, keys[from:to], &v, found[from:to])
+		s.judge(ctx, c, some, &v, found[from:to])
+		if opens && slices.ContainsFunc(found, func(f backend.Found) bool { return !f.Age.Hit() }) {
+			s.openTickets(c, keys, &v, found)
+		}
 	})
 	return found
 }
 
 // get fills the view with plain reads.
-func (s *store) get(ctx context.Context, c *backend.Cache, keys []key.Entry, v *view) {
+func (s *store) get(ctx context.Context, c *backend.Cache, keys []key.Entry, v *view, end bool) {
 	names := make([]string, len(keys), len(keys)+len(v.fences.keys))
 	for i := range keys {
 		names[i] = keys[i].Name
 	}
 	v.timed = c.Local > 0 || c.Refresh > 0 || c.Stale > 0
 	size := s.sizeOf(c)
-	values := s.wire.Get(ctx, wire.Read{Keys: append(names, v.fences.keys...), Entries: len(keys), Size: size.get(), Timed: v.timed})
+	values := s.wire.Get(ctx, wire.Read{Keys: append(names, v.fences.keys...), Entries: len(keys), Size: size.get(), Timed: v.timed, End: end})
+	if end {
+		v.end, values = values[len(values)-1].Raw, values[:len(values)-1]
+	}
 	v.entries, v.fences.tokens = values[:len(keys)], values[len(keys):]
 	size.learn(v.entries)
 }
 
-// runOnEntries fills the view with one operation of the script on each entry. life and missing are
-// for the fences.
-func (s *store) runOnEntries(ctx context.Context, c *backend.Cache, keys []key.Entry, v *view, life time.Duration, missing bool, args ...any) {
-	size, ops := s.sizeOf(c), make([]wire.Op, len(keys), len(keys)+len(v.fences.keys))
-	for i := range keys {
-		ops[i] = wire.Op{Key: keys[i].Name, Args: args, Expected: size.get()}
+// readAndRecord is get under idle. Only a script can record the read.
+func (s *store) readAndRecord(ctx context.Context, c *backend.Cache, keys []key.Entry, v *view, end bool) {
+	ops := s.opsOn(c, keys, "read", wire.Millis(c.IdleLease()))
+	if end {
+		ops = append(ops, wire.NewOp(s.late.endKey[0], "read", 0))
 	}
-	v.entries = make([]wire.Value, len(keys))
-	for i, reply := range s.exchange(ctx, ops, &v.fences, life, missing) {
+	if more := s.runOnEntries(ctx, c, ops, v, c.IdleLease(), leave); end {
+		v.end = more[0].Field(0).Text()
+	}
+}
+
+// opsOn returns the same operation on each entry.
+func (s *store) opsOn(c *backend.Cache, keys []key.Entry, args ...any) []wire.Op {
+	ops, size := make([]wire.Op, len(keys), len(keys)+4), s.sizeOf(c).get()
+	for i := range keys {
+		ops[i] = wire.Op{Key: keys[i].Name, Args: args, Expected: size}
+	}
+	return ops
+}
+
+// runOnEntries fills the view with the first ops, one for each entry, and returns the replies to any
+// more. life and missing are for the fences.
+func (s *store) runOnEntries(ctx context.Context, c *backend.Cache, ops []wire.Op, v *view, life time.Duration, missing bool) (more []wire.Reply) {
+	replies := s.exchange(ctx, ops, &v.fences, life, missing)
+	v.entries = make([]wire.Value, v.count)
+	for i, reply := range replies[:v.count] {
 		v.entries[i] = wire.Value{Raw: reply.Field(0).Text(), Left: reply.Field(1).Duration(), Err: reply.Err}
 	}
-	size.learn(v.entries)
+	s.sizeOf(c).learn(v.entries)
+	return replies[v.count:]
+}
+
+// openTickets gives tickets that begin at the end of the log, unless that is unknown or it is cheaper to claim.
+func (s *store) openTickets(c *backend.Cache, keys []key.Entry, v *view, found []backend.Found) {
+	since, known := parseEnd(v.end)
+	if !known && v.entries[0].Err == nil {
+		s.late.endUnknown.Store(true)
+	}
+	if !known || s.late.claimsFirst(c) || slices.ContainsFunc(keys, func(k key.Entry) bool { return len(k.Fences) > mostFences }) {
+		return
+	}
+	s.late.tokens.noteSet(&v.fences)
+	// A process of an earlier release does not move the end key, so this one may know a later record.
+	since = s.indexed(since, "", func(func(string) bool) {})
+	giveTickets(keys, v, found, ticket{since: since, open: true}, nil)
 }
 
 // judge sets what was found for each key. An entry counts only if it is this reader's, and each of
@@ -112,10 +157,14 @@ func (s *store) judge(ctx context.Context, c *backend.Cache, keys []key.Entry, v
 		} else {
 			late.tokens = s.wire.Get(ctx, wire.Read{Keys: late.keys})
 		}
+		ended := false
 		for n, i := range tagged {
 			if tokens, err := late.pick(found[i].Late); err != nil || tokens != lateTokens[n] {
-				found[i] = backend.Found{Err: err}
+				found[i], ended = backend.Found{Err: err}, true
 			}
+		}
+		if ended { // its load is likely to give the same tags
+			s.late.tokens.noteSet(&late)
 		}
 	}
 

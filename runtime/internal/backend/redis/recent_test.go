@@ -27,13 +27,13 @@ func TestTheIndexAgreesWithTheLog(t *testing.T) {
 		index.add(&log[i])
 
 		since, name, own := max(i-random.IntN([]int{30, 300}[i%2]), 0), target(), write()
-		place := index.placeOf(log[since].position)
-		if place == 0 {
+		got := false
+		if _, found := index.pass(log[since].position, own, func(touched func(string) bool) { got = touched(name) }); !found {
 			forgotten++
 			continue
 		}
 		want := slices.ContainsFunc(log[since+1:], func(r record) bool { return r.unknown || r.targets == name && r.write != own })
-		if got := index.writtenAfter(place, name, own); got != want {
+		if got != want {
 			t.Fatalf("with %d records, after record %d: got %t, want %t", i, since, got, want)
 		} else if got {
 			answers[1]++
@@ -45,9 +45,9 @@ func TestTheIndexAgreesWithTheLog(t *testing.T) {
 		t.Errorf("too few of a kind: %v answers, and %d records forgotten", answers, forgotten)
 	}
 
-	place := index.placeOf(log[len(log)-1].position)
-	if index.reset(position{id: "new"}); !index.writtenAfter(place, "any", "") {
-		t.Error("a place from before a gap shows no write")
+	index.reset(position{id: "new"})
+	if _, found := index.pass(log[len(log)-1].position, "", nil); found {
+		t.Error("a record from before a gap is still in the index")
 	}
 }
 

@@ -38,6 +38,7 @@ type store struct {
 	history  *history
 	sizes    sync.Map // the name of a cache → its *size
 	orphans  orphans
+	late     late
 
 	publisher publisher
 
@@ -63,6 +64,7 @@ func New(client goredis.UniversalClient, config Config) (backend.Shared, error) 
 		recovered: make(chan struct{}, 1), troubled: make(chan struct{}, 1),
 	}
 	s.publisher.wake = make(chan struct{}, 1)
+	s.late.logKey, s.late.endKey = config.Space.Log(), []string{config.Space.End()}
 	var err error
 	s.wire, err = wire.New(client, wire.Config{
 		Space: config.Space, Timeout: config.Timeout, Greet: s.greet, Breaker: s.breakerChanged,

@@ -43,6 +43,7 @@ type Sender interface {
 // goes on: one caller's short deadline must not look like an outage, nor fail those who share its trip.
 type Client struct {
 	config Config
+	endKey string
 	life   context.Context // ends at Close
 	end    context.CancelFunc
 	window atomic.Pointer[window]
@@ -76,7 +77,7 @@ func New(given redis.UniversalClient, config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{config: config, given: cluster, connected: make(chan struct{}, 1)}
+	c := &Client{config: config, endKey: config.Space.End(), given: cluster, connected: make(chan struct{}, 1)}
 	c.life, c.end = context.WithCancel(context.Background())
 	if single != nil {
 		c.only = c.newMaster(single)

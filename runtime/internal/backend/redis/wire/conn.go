@@ -65,13 +65,13 @@ func (c *Conn) Do(ctx context.Context, _ string, cmd redis.Cmder) error {
 }
 
 // RunScripts is Client.RunScripts, for keys that c's master has.
-func (c *Conn) RunScripts(ctx context.Context, scripts [][]Op) (replies []Reply) {
+func (c *Conn) RunScripts(ctx context.Context, scripts [][]Op) []Reply {
 	r := &request{scripts: scripts}
-	c.master.client.sendAlone(ctx, c.client, r)
-	for place := range scripts {
-		replies = r.appendReplies(replies, place)
+	for _, ops := range scripts {
+		r.size += len(ops)
 	}
-	return replies
+	c.master.client.sendAlone(ctx, c.client, r)
+	return r.repliesTo(0, r.size)
 }
 
 // Has reports whether c's master has the key.

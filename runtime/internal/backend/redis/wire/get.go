@@ -26,6 +26,8 @@ type Read struct {
 	Entries, Size int
 	// Timed asks for the lifetimes of the entries.
 	Timed bool
+	// End asks for one more value, that of the key which names the end of the log. It needs one server.
+	End bool
 }
 
 // Get returns the value of each key.
@@ -34,8 +36,9 @@ func (c *Client) Get(ctx context.Context, read Read) []Value {
 		return c.getFromMasters(ctx, read)
 	}
 	r := read.request(c.only, read.Keys, read.Entries)
+	r.end = read.End
 	if c.send(ctx, r); r.outcome != nil {
-		return slices.Repeat([]Value{{Err: r.outcome}}, len(read.Keys))
+		return slices.Repeat([]Value{{Err: r.outcome}}, r.valueCount())
 	}
 	return r.values
 }
@@ -98,6 +101,13 @@ func (c *Client) shareOut(ctx context.Context, n int, keyAt func(int) string, fa
 	return shares
 }
 
+func (r *request) valueCount() int {
+	if r.end {
+		return len(r.keys) + 1
+	}
+	return len(r.keys)
+}
+
 // repeats reports whether r reads just what other does.
 func (r *request) repeats(other *request) bool { return slices.Equal(r.keys, other.keys) }
 
@@ -120,9 +130,12 @@ func (c *Client) read(ctx context.Context, client redis.UniversalClient, request
 		perCommand = 1
 	}
 	for some := range slices.Chunk(keys, perCommand) {
-		args := append(make([]any, 0, 1+len(some)), "mget")
+		args := append(make([]any, 0, 2+len(some)), "mget")
 		for i := range some {
 			args = append(args, &some[i]) // a pointer needs no allocation
+		}
+		if !sharded && slices.ContainsFunc(requests, func(r *request) bool { return r.end }) {
+			args = append(args, &c.endKey) // once for them all
 		}
 		cmds = append(cmds, redis.NewStringSliceCmd(ctx, args...))
 	}
@@ -132,8 +145,11 @@ func (c *Client) read(ctx context.Context, client redis.UniversalClient, request
 
 	mgets, next := cmds[lifetimes:], 0
 	for _, r := range requests {
-		r.values, r.refusal = slices.Grow(r.few[:0], len(r.keys))[:len(r.keys)], nil
+		r.values, r.refusal = slices.Grow(r.few[:0], r.valueCount())[:r.valueCount()], nil
 		clear(r.values)
+		if all := mgets[0].(*redis.StringSliceCmd).Val(); r.end && len(all) > len(keys) {
+			r.values[len(r.keys)].Raw = all[len(keys)]
+		}
 		for i, key := range r.keys {
 			place := next
 			if next++; places != nil {

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"cmp"
-	"runtime"
 	"slices"
 	"time"
 )
@@ -24,10 +23,22 @@ const (
 	bulkyBytes = 256 << 10
 )
 
+// Every trip costs both ends about as much as several requests do, so a lane has only so many in flight
+// that a request's wait for the next is short beside the link's own delay.
+const (
+	leastTrips = 2
+	// delayPerTrip is the delay of the link for which a lane has one more.
+	delayPerTrip = 250 * time.Microsecond
+	// stall is how long a lane goes without starting a trip before it starts one all the same. Those in
+	// flight may be large, or on a connection that has gone silent.
+	stall = 5 * time.Millisecond
+)
+
 type lane struct {
 	queue   []*request
 	sending int
-	most    int // trips at a time
+	most    int           // trips at a time, whatever the link
+	started time.Duration // when its last trip did, since epoch
 	// repeats says that a request costs nothing more if one for the same entry is in the trip.
 	repeats bool
 }
@@ -35,13 +46,13 @@ type lane struct {
 func newLanes(connections int) [laneCount]lane {
 	return [laneCount]lane{
 		scriptLane:    {most: connections * 3 / 4},
-		readLane:      {most: max(2, runtime.GOMAXPROCS(0)/2)},
+		readLane:      {most: connections / 2},
 		largeReadLane: {most: 2, repeats: true},
 	}
 }
 
-// ready reports whether the lane would start a trip if it had a connection.
-func (l *lane) ready() bool {
+// waiting reports whether the lane has requests, and may have another trip.
+func (l *lane) waiting() bool {
 	for len(l.queue) > 0 && l.queue[0].unwanted {
 		l.queue = l.queue[1:]
 	}
@@ -50,7 +61,7 @@ func (l *lane) ready() bool {
 
 // take returns the requests of the next trip.
 func (l *lane) take() (taken []*request) {
-	l.sending++
+	l.sending, l.started = l.sending+1, time.Since(epoch)
 	keys, bytes := 0, 0
 	var left []*request
 	taken = l.queue[:0] // it never overtakes the loop, and nothing that is left shares its part of the array
@@ -108,3 +119,23 @@ func (l *lane) putBack(requests []*request, broken *Conn) (failed []*request) {
 func isBulky(requests []*request) bool {
 	return slices.ContainsFunc(requests, func(r *request) bool { return r.bytes > bulkyBytes })
 }
+
+// A delay is the link's own: the shortest of the recent trips, since longer ones also waited for a
+// processor at either end.
+type delay struct {
+	shortest, next time.Duration // of this period and the last, and of this one alone
+	since          time.Duration
+}
+
+const delayPeriod = 10 * time.Second
+
+func (d *delay) note(took, now time.Duration) {
+	if now-d.since > delayPeriod {
+		d.shortest, d.next, d.since = d.next, 0, now
+	}
+	d.next = min(cmp.Or(d.next, took), took)
+	d.shortest = min(cmp.Or(d.shortest, took), took)
+}
+
+// trips returns how many a lane has in flight on this link.
+func (d *delay) trips() int { return leastTrips + int(d.shortest/delayPerTrip) }

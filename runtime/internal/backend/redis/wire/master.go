@@ -15,9 +15,9 @@ const leastPoolSize = 16
 
 // A master is one server: its connections, the requests that wait for them, and its breaker.
 //
-// A request is sent at once while a connection is free. Otherwise it queues, and the next trip takes
-// the queue with it. So requests share round trips just when there are many, and none ever joins a
-// command that was sent before it began.
+// A request is sent at once while its lane has few trips in flight. Otherwise it queues, and the next
+// trip takes the queue with it. So requests share round trips just when there are many, and none ever
+// joins a command that was sent before it began.
 type master struct {
 	client   *Client
 	settings *redis.Options // the user's
@@ -29,13 +29,16 @@ type master struct {
 	heard  atomic.Int64            // when it last sent a byte, since epoch
 	wake   chan struct{}           // of its watcher
 
-	mu         sync.Mutex
-	lanes      [laneCount]lane
-	conns      map[*Conn]bool // true for those of the pool, false for those that were lent
-	pooled     int
-	idle       []*Conn // the last to be used comes last
-	most       int
-	connecting int
+	mu    sync.Mutex
+	lanes [laneCount]lane
+	delay delay
+	// awaitsStall says that a timer will look for lanes that have stalled.
+	awaitsStall bool
+	conns       map[*Conn]bool // true for those of the pool, false for those that were lent
+	pooled      int
+	idle        []*Conn // the last to be used comes last
+	most        int
+	connecting  int
 	// notBefore keeps a server that takes no more connections from being asked at every call.
 	notBefore time.Time
 	// lastWindow is the latest one whose end calls expire.
@@ -91,7 +94,7 @@ func (m *master) nextTrip() (t trip, ok bool) {
 	waiting := 0
 	for i := range m.lanes {
 		lane := &m.lanes[i]
-		if !lane.ready() {
+		if !lane.waiting() || m.holdsBack(lane) {
 			continue
 		}
 		if len(m.idle) == 0 {
@@ -106,6 +109,23 @@ func (m *master) nextTrip() (t trip, ok bool) {
 		m.addConn()
 	}
 	return t, false
+}
+
+// holdsBack reports whether the lane has trips enough in flight. The caller holds m.mu.
+func (m *master) holdsBack(l *lane) bool {
+	if l.sending < m.delay.trips() || time.Since(epoch)-l.started >= stall {
+		return false
+	}
+	if !m.awaitsStall {
+		m.awaitsStall = true
+		time.AfterFunc(stall, func() {
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			m.awaitsStall = false
+			m.startTrips()
+		})
+	}
+	return true
 }
 
 // startTrips puts every free connection to work. The caller holds m.mu.
@@ -124,7 +144,9 @@ func (m *master) carryAll(t trip) {
 
 // carry sends a trip and answers its requests. It may return another, which the caller must see to.
 func (m *master) carry(t trip) (next trip, more bool) {
+	began := time.Since(epoch)
 	trouble := m.client.exchange(m.client.sharedTimeout(), t.conn.client, t.requests)
+	ended := time.Since(epoch)
 	if trouble != nil {
 		m.afterTrouble(t, trouble)
 		return next, false
@@ -132,12 +154,13 @@ func (m *master) carry(t trip) (next trip, more bool) {
 	for _, r := range t.requests {
 		r.finish(r.refusal)
 	}
-	if len(t.requests) > 1 && t.lane == &m.lanes[readLane] {
-		runtime.Gosched() // those who were answered go first, and their next reads join the next trip
+	if len(t.requests) > 1 {
+		runtime.Gosched() // those who were answered go first, and their next requests join the next trip
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	t.lane.sending--
+	m.delay.note(ended-began, ended)
 	m.release(t.conn)
 	if next, more = m.nextTrip(); more {
 		m.startTrips()

@@ -1,46 +1,21 @@
--- Runs one operation on each of KEYS, in order, and returns their results.
--- ARGV is a nonce and then, for each key, the operation's name and its arguments.
+-- Runs some operations in order, and returns their results. ARGV is a nonce and then each one's name
+-- and arguments. Each takes the next of KEYS, and a few take more.
 -- Every operation is safe to run twice, since a client may resend a command.
-
-local LOG_LENGTH, MARKER_LENGTH, LOG_LIFE = 10000, 128, 3600000
+--
+-- A merged script has parts, one for each caller, and returns a list of results or an error for each.
 
 -- A lock is idle while it passes between processes, so one may overtake another by this many ms.
 local OVERTAKING = 10
 -- A waiter that dies holds up the others for this many ms. One that lives polls much sooner.
 local LINE_LIFE = 200
-
-local function call(command, ...)
-  local reply = redis.pcall(command, ...)
-  if type(reply) == 'table' and reply.err then
-    -- Redis does not say which command of a script it refused.
-    error(reply.err .. ' (' .. command .. ' in a script)', 0)
-  end
-  return reply
-end
+-- A script reads at most this many records of the log at a time.
+local LONGEST_TAIL = 128
 
 -- Lua would print a large number with an exponent.
 local function int(n) return string.format('%.0f', n) end
 
-local clock, token
-
-local function now()
-  clock = clock or call('TIME')
-  return clock[1] * 1000 + math.floor(clock[2] / 1000)
-end
-
--- The time goes in, so that a resent script never installs the same token again.
-local function fresh()
-  now()
-  token = token or string.sub(redis.sha1hex(ARGV[1] .. clock[1] .. '.' .. clock[2]), 1, 16)
-  return token
-end
-
 -- MGET, unlike GET, takes a key of another type as missing.
 local function get(key) return call('MGET', key)[1] end
-
-local function outlive(key, ms)
-  if call('PTTL', key) < tonumber(ms) then call('PEXPIRE', key, ms) end
-end
 
 local function tokenOf(entry)
   return entry and #entry > 19 and string.sub(entry, 1, 3) == 'cg1' and string.sub(entry, 4, 19)
@@ -50,12 +25,10 @@ local function isPlaceholder(entry) return entry and string.byte(entry, 20) == 6
 
 -- An entry with an idle limit holds the end of its life, and the end of its idle time.
 local function endsOf(entry)
-  if string.byte(entry, 20) == 64 then -- '@'
+  if entry and string.byte(entry, 20) == 64 then -- '@'
     return tonumber(string.sub(entry, 21, 33)), tonumber(string.sub(entry, 34, 46))
   end
 end
-
-local function stamp(ms) return string.format('%013.0f', ms) end
 
 -- Returns the entry and the milliseconds left of its life. Unless idle is 0, this is a read.
 local function view(key, entry, idle)
@@ -63,46 +36,119 @@ local function view(key, entry, idle)
   if not lifeEnd then return {entry, call('PTTL', key)} end
   if idle ~= '0' then
     call('PEXPIREAT', key, int(math.min(lifeEnd, now() + idle)))
-    if lifeEnd > now() then call('SETRANGE', key, 33, stamp(now() + idle)) end
+    if lifeEnd > now() then call('SETRANGE', key, 33, string.format('%013.0f', now() + idle)) end
   end
   return {entry, lifeEnd - now()}
 end
 
-local function append(stream, length, ...)
-  -- Out of memory, a script may go on only if its first write does not grow memory.
-  local existed = call('PEXPIRE', stream, LOG_LIFE)
-  local id = call('XADD', stream, 'MAXLEN', '~', length, '*', 'v', '1', ...)
-  if existed == 0 then call('PEXPIRE', stream, LOG_LIFE) end
-  return id
+-- A reload is no read, so it passes the entry that it replaces, whose idle time goes on.
+local function store(key, body, keep, idle, reloaded)
+  if idle == '0' then return call('SET', key, 'cg1' .. fresh() .. body, 'PX', keep) end
+  local lifeEnd, idleEnd = now() + keep, select(2, endsOf(reloaded)) or now() + idle
+  local life = math.max(math.min(lifeEnd, idleEnd) - now(), 1)
+  call('SET', key, 'cg1' .. fresh() .. string.format('@%013.0f%013.0f', lifeEnd, idleEnd) .. body, 'PX', int(life))
 end
 
--- Takes a lock, unless it is held or another process has waited much longer. The key line names the
--- process that has waited longest, as "1 since process". It only orders waiters: the lock excludes.
-local function lock(key, line, owner, life, process, waited)
-  local holder, since, first = get(key), string.match(get(line) or '', '^1 (%d+) (.+)$')
-  local ahead = first and first ~= process and now() - waited - since -- how much longer it has waited
-  if holder == owner or not holder and (not ahead or ahead <= OVERTAKING) then
-    if first == process then call('DEL', line) end
-    call('SET', key, owner, 'PX', life)
-    return 1
-  end
-  if not ahead or ahead < 0 then call('SET', line, '1 ' .. int(now() - waited) .. ' ' .. process, 'PX', LINE_LIFE) end
-  return 0
-end
+local function run(op, key)
+  local result = 0
 
-local at = 1
-local function arg()
-  at = at + 1
-  return ARGV[at]
-end
+  if op == 'delete' then
+    call('DEL', key)
 
-local function run(key)
-  local op, result = arg(), 0
+  elseif op == 'log' then -- append, where one server has every key; returns {id}
+    local write, names, shares = arg(), arg(), arg()
+    logKey, endKey, moveEnd, logged = key, nextKey(), true, logged .. names .. ' '
+    if shares == '0' or state == 'behind' then -- its caller will have to tell its record from others
+      result = {append(key, LOG_LENGTH, 'w', write, 't', names)}
+    elseif shared then
+      shared, result = shared .. ' ' .. names, sharedReply
+    else
+      shared, sharedWrite, sharedReply = names, write .. '+', {}
+      result = sharedReply
+    end
 
-  if op == 'fence' then -- returns its token, which is installed if asked for
+  elseif op == 'since' then -- begins a part with settles; returns its state, and the tail if it read that
+    local id, write = arg(), arg()
+    local line, read = '\n' .. id .. ' ' .. write .. ' ', ''
+    logKey, endKey, loggedBefore = key, nextKey(), logged
+    local at = tail and string.find(tail, line, 1, true)
+    if not at then
+      -- The log loses its oldest records first, so if this one is still there, none after it was lost.
+      local lines = try('XRANGE', key, id, '+', 'COUNT', LONGEST_TAIL + 1)
+      for i = 1, #lines do
+        local fields = lines[i][2]
+        if fields[1] ~= 'v' or fields[2] ~= '1' or fields[5] ~= 't' then -- it may be a write to anything
+          if i > 1 then lines = {} break end
+          fields = {[4] = fields[4] or '', [6] = ''}
+        end
+        lines[i] = '\n' .. lines[i][1] .. ' ' .. fields[4] .. ' ' .. fields[6] .. ' '
+      end
+      read = table.concat(lines)
+      if string.sub(read, 1, #line) == line then
+        at, tail, tailState = 1, read, #lines > LONGEST_TAIL and 'behind' or 'whole'
+      end
+    end
+    state, tailFrom = at and tailState or 'lost', at and string.find(tail, '\n', at + 1, true)
+    moveEnd = moveEnd or state ~= 'whole'
+    result = {state, state == 'whole' and read or ''}
+
+  elseif op == 'settle' then
+    -- A commit that takes its tokens now. Its further keys are the entry's fences. It returns 0 if a write
+    -- or another load came first, and 1 if it stored the body. That holds the fences' tokens, as the caller
+    -- guessed them. If the guess is wrong or the tail is behind, it returns the tokens for a commit.
+    local fences, rule, expected, guess, proposed = arg(), arg(), arg(), arg(), arg()
+    local body, keep, idle, fenceLife, claimLife = arg(), arg(), arg(), arg(), arg()
+    local first = keyAt
+    keyAt = keyAt + fences
+    if state == 'lost' then return 0 end
+    if tailFrom or loggedBefore ~= ' ' then
+      for i = first, keyAt do
+        local copy = string.find(KEYS[i], '{', 1, true)
+        local name = ' ' .. (copy and string.sub(KEYS[i], 1, copy - 1) or KEYS[i]) .. ' '
+        if tailFrom and string.find(tail, name, tailFrom, true) or string.find(loggedBefore, name, 1, true) then
+          moveEnd = true -- or the next load would begin before this write too
+          return 0
+        end
+      end
+    end
+    if full then return {err = full} end
+    local values = call('MGET', unpack(KEYS, first, keyAt))
+    local current = tokenOf(values[1])
+    if current ~= expected and (current or rule ~= 'open') then return 0 end
+    for i = 2, #values do
+      if values[i] and #values[i] == 16 then
+        call('PEXPIRE', KEYS[first + i - 1], fenceLife, 'GT')
+      else
+        -- A resent script proposes the same token. Only a whole tail shows that no write has deleted it.
+        values[i] = state == 'whole' and proposed or fresh()
+        call('SET', KEYS[first + i - 1], values[i], 'PX', fenceLife)
+      end
+    end
+    local tokens = table.concat(values, '', 2)
+    if state == 'whole' and body ~= '' and tokens == guess then
+      store(key, body, keep, idle, rule == 'reload' and values[1])
+      return 1
+    elseif not current then
+      call('SET', key, 'cg1' .. fresh() .. '?', 'PX', claimLife)
+    elseif isPlaceholder(values[1]) then
+      call('PEXPIRE', key, claimLife, 'GT')
+    end
+    result = {current or fresh(), tokens}
+
+  elseif op == 'position' then
+    result = {position(key)}
+
+  elseif op == 'room' then -- sets full, with a command that needs memory and changes nothing
+    local reply = full == nil and try('SETRANGE', key, '0', '')
+    if reply then full = type(reply) == 'table' and string.find(reply.err, 'OOM') and reply.err .. ' (SET in a script)' or false end
+
+  elseif op == 'end' then
+    logKey, endKey, moveEnd = key, nextKey(), true
+
+  elseif op == 'fence' then -- returns its token, which is installed if asked for
     local life, install, current = arg(), arg(), get(key)
     if current and #current == 16 then
-      outlive(key, life)
+      call('PEXPIRE', key, life, 'GT')
       result = current
     elseif install == '1' then
       call('SET', key, fresh(), 'PX', life)
@@ -117,7 +163,7 @@ local function run(key)
     local life, idle, entry = arg(), arg(), get(key)
     local current = tokenOf(entry)
     if isPlaceholder(entry) and current then
-      outlive(key, life)
+      call('PEXPIRE', key, life, 'GT')
       result = {entry, 0}
     elseif current then
       result = view(key, entry, idle)
@@ -137,26 +183,19 @@ local function run(key)
 
   elseif op == 'hold' then -- keeps a placeholder through a long load
     local life = arg()
-    if isPlaceholder(get(key)) then outlive(key, life) end
+    if isPlaceholder(get(key)) then call('PEXPIRE', key, life, 'GT') end
 
-  elseif op == 'commit' then -- replaces the entry if it has the token; with no body, deletes it
+  elseif op == 'commit' then -- replaces the entry if it has the token; with no body, by a placeholder or by nothing
     local expected, body, keep, idle, reload, entry = arg(), arg(), arg(), arg(), arg(), get(key)
     if tokenOf(entry) == expected then
       result = 1
-      if body == '' then
-        call('DEL', key)
-      elseif idle == '0' then
-        call('SET', key, 'cg1' .. fresh() .. body, 'PX', keep)
+      if body ~= '' then
+        store(key, body, keep, idle, reload == '1' and entry)
       else
-        local lifeEnd, idleEnd = now() + keep, now() + idle
-        if reload == '1' then idleEnd = select(2, endsOf(entry)) or idleEnd end -- not a read
-        local life = math.max(math.min(lifeEnd, idleEnd) - now(), 1)
-        call('SET', key, 'cg1' .. fresh() .. '@' .. stamp(lifeEnd) .. stamp(idleEnd) .. body, 'PX', int(life))
+        call('DEL', key)
+        if keep ~= '0' then try('SET', key, 'cg1' .. fresh() .. '?', 'PX', keep) end
       end
     end
-
-  elseif op == 'delete' then
-    call('DEL', key)
 
   elseif op == 'append' then -- returns the record's id; markers is '-' if the write leaves none
     local write, names, markers = arg(), arg(), arg()
@@ -165,6 +204,7 @@ local function run(key)
     else
       result = append(key, LOG_LENGTH, 'w', write, 't', names, 'm', markers)
     end
+    logged = logged .. names .. ' '
 
   elseif op == 'mark' then -- adds to a marker; returns the new id, and 1 if seen was lost and older ones were not
     local seen = arg()
@@ -173,10 +213,6 @@ local function run(key)
 
   elseif op == 'probe' then -- sets the key; or, given 0, deletes it and returns whether it was there
     if arg() == '1' then call('SET', key, '', 'PX', 10000) else result = call('DEL', key) end
-
-  elseif op == 'position' then -- the log's last record; an empty one is appended if there is none
-    local write, last = arg(), call('XREVRANGE', key, '+', '-', 'COUNT', 1)[1]
-    result = last and {last[1], last[2][4] or ''} or {append(key, LOG_LENGTH, 'w', write, 't', ''), write}
 
   elseif op == 'time' then
     result = now()
@@ -193,13 +229,24 @@ local function run(key)
       result = 1
     end
 
-  elseif op == 'lock' then -- see lock; a 'line' in the same script must declare that key
-    local line, owner, life, process, waited = arg(), arg(), arg(), arg(), arg()
-    result = lock(key, line, owner, life, process, waited)
+  elseif op == 'lock' then
+    -- Takes a lock, unless it is held or another process has waited much longer. The key line names the
+    -- process that has waited longest, as "1 since process". It only orders waiters: the lock excludes.
+    local line, owner, life, process, waited = nextKey(), arg(), arg(), arg(), arg()
+    local values = call('MGET', key, line)
+    local holder, since, first = values[1], string.match(values[2] or '', '^1 (%d+) (.+)$')
+    local ahead = first and first ~= process and now() - waited - since -- how much longer it has waited
+    if holder == owner or not holder and (not ahead or ahead <= OVERTAKING) then
+      if first == process then call('DEL', line) end
+      call('SET', key, owner, 'PX', life)
+      result = 1
+    elseif not ahead or ahead < 0 then
+      call('SET', line, '1 ' .. int(now() - waited) .. ' ' .. process, 'PX', LINE_LIFE)
+    end
 
-  elseif op == 'line' then -- takes a process out of a lock's line; given '', only declares the key
+  elseif op == 'line' then -- takes a process out of a lock's line
     local process = arg()
-    if process ~= '' and string.match(get(key) or '', '^1 %d+ (.+)$') == process then call('DEL', key) end
+    if string.match(get(key) or '', '^1 %d+ (.+)$') == process then call('DEL', key) end
 
   elseif op == 'renew' then -- as lease, but never takes one that was lost
     local owner, life = arg(), arg()
@@ -208,7 +255,7 @@ local function run(key)
   elseif op == 'schedule' then
     local member, wait, life = arg(), arg(), arg()
     call('ZADD', key, int(now() + wait), member)
-    outlive(key, life)
+    if call('PTTL', key) < tonumber(life) then call('PEXPIRE', key, life) end
 
   elseif op == 'due' then -- takes due members for a time; returns their new score, the next wait, and them
     local most, lease = arg(), arg()
@@ -231,7 +278,7 @@ local function run(key)
       longest = math.max(longest, life)
     end
     if added > 0 then call('ZADD', key, int(-(clock[1] * 1000000 + clock[2])), '') end
-    outlive(key, int(longest))
+    if call('PTTL', key) < longest then call('PEXPIRE', key, int(longest)) end
     for _, member in ipairs(call('ZRANGEBYSCORE', key, 0, int(now()))) do call('ZREM', key, member) end
 
   elseif op == 'published' then -- returns the edition and, unless that is known, each member and its life
@@ -246,11 +293,40 @@ local function run(key)
   return result
 end
 
-local results = {}
-for i, key in ipairs(KEYS) do
-  -- Servers word an error that is thrown each in their own way, and some lose its text.
-  local ok, result = pcall(run, key)
-  if not ok then return {err = tostring(result)} end
-  results[i] = result
+local function runPart(lastArg)
+  local results, n = {}, 0
+  token, state = nil, nil
+  while argAt < lastArg do
+    n, argAt, keyAt = n + 1, argAt + 1, keyAt + 1
+    results[n] = run(ARGV[argAt], KEYS[keyAt])
+  end
+  return results
+end
+
+-- Servers word an error that is thrown each in their own way, and some lose its text.
+local ok, results
+if ARGV[2] == 'merged' then -- each part begins with the places of its last key and its last argument
+  run('room', KEYS[1])
+  keyAt, argAt, results = 1, 2, {}
+  while argAt < #ARGV do
+    local lastKey, lastArg = tonumber(arg()), tonumber(arg())
+    local worked, part = pcall(runPart, lastArg)
+    results[#results + 1], keyAt, argAt = worked and part or {err = tostring(part)}, lastKey, lastArg
+  end
+else
+  ok, results = pcall(runPart, #ARGV)
+  if not ok then results = {err = tostring(results)} end
+end
+
+if moveEnd then
+  local id, write
+  if shared then
+    ok, id = pcall(append, logKey, LOG_LENGTH, 'w', sharedWrite, 't', shared)
+    write, sharedReply[ok and 1 or 'err'] = sharedWrite, tostring(id)
+  else
+    ok, id, write = pcall(position, logKey)
+  end
+  -- With no end to go by, a load takes its tokens first, and needs no log.
+  if ok then try('SET', endKey, '1 ' .. id .. ' ' .. write, 'PX', LOG_LIFE) else try('DEL', endKey) end
 end
 return results

@@ -18,16 +18,19 @@ type request struct {
 	// window ends its wait for a connection.
 	window context.Context
 
-	keys    []string
-	timed   int // so many of the first keys also need their lifetimes
-	scripts [][]Op
-	command redis.Cmder
+	keys      []string
+	timed     int  // so many of the first keys also need their lifetimes
+	end       bool // the value of the client's end key follows those of the keys
+	scripts   [][]Op
+	oneScript [1][]Op // holds the scripts, if there is one
+	command   redis.Cmder
 
 	// Whoever carries it sets these. Its caller may read them only if outcome is nil.
-	values  []Value
-	few     [2]Value // holds the values of the usual read: an entry and its fence
-	results []*redis.Cmd
-	refusal error
+	values      []Value
+	few         [3]Value // holds the values of the usual read: an entry, its fence and the log's end
+	replies     []Reply  // to the ops of all its scripts
+	refusal     error
+	lacksScript bool
 
 	// master.mu guards these.
 	unwanted   bool
@@ -65,7 +68,7 @@ func (c *Client) exchange(ctx context.Context, client redis.UniversalClient, req
 	trouble := c.run(ctx, client, requests, "evalsha", script.Hash())
 	var again []*request
 	for _, r := range requests {
-		if trouble == nil && r.lacksScript() {
+		if trouble == nil && r.lacksScript {
 			again = append(again, r)
 		}
 	}

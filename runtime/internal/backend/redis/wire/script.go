@@ -3,19 +3,24 @@ package wire
 import (
 	"context"
 	_ "embed"
-	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 )
 
-//go:embed ops.lua
-var source string
+var (
+	//go:embed base.lua
+	baseSource string
+	//go:embed log.lua
+	logSource string
+	//go:embed ops.lua
+	opsSource string
 
-var script = redis.NewScript(source)
+	source = baseSource + logSource + opsSource
+	script = redis.NewScript(source)
+)
 
 const (
 	// opsPerScript keeps one script from holding up the server.
@@ -26,10 +31,11 @@ const (
 	bytesPerTrip   = 4 << 20
 )
 
-// An Op is one operation of ops.lua on one key.
+// An Op is one operation of ops.lua.
 type Op struct {
 	Key  string
-	Args []any // the operation's name comes first
+	More []string // further keys, for the few operations that take any
+	Args []any    // the operation's name comes first
 	// Expected is about how many bytes its reply has, if those are many.
 	Expected int
 }
@@ -51,6 +57,9 @@ func Millis(d time.Duration) int64 { return (d + time.Millisecond - 1).Milliseco
 
 // Nonce returns random text.
 func Nonce() string { return strconv.FormatUint(rand.Uint64(), 36) }
+
+// Token returns a random token.
+func Token() string { return strconv.FormatUint(rand.Uint64()|1<<63, 16) }
 
 // Reply is the result of an Op.
 type Reply struct {
@@ -114,14 +123,17 @@ func (c *Client) Run(ctx context.Context, ops ...Op) []Reply {
 
 // RunScripts implements Sender. If c is sharded, the keys of a script must share a slot.
 func (c *Client) RunScripts(ctx context.Context, scripts [][]Op) (replies []Reply) {
+	if len(scripts) == 1 { // the usual case, in few allocations
+		return c.runOne(ctx, scripts[0])
+	}
 	var failed map[*master]error // they are sent no more, or each trip could cost a timeout
 	for len(scripts) > 0 {
 		n := 0
 		for ops, bytes := 0, 0; n < min(len(scripts), scriptsPerTrip) && ops < opsPerTrip && bytes < bytesPerTrip; n++ {
 			ops, bytes = ops+len(scripts[n]), bytes+bytesOf(scripts[n])
 		}
-		for _, r := range c.runOnce(ctx, scripts[:n], failed) {
-			if replies = r.request.appendReplies(replies, r.place); r.request.outcome != nil && n < len(scripts) {
+		for i, r := range c.runOnce(ctx, scripts[:n], failed) {
+			if replies = append(replies, r.request.repliesTo(r.place, len(scripts[i]))...); r.request.outcome != nil && n < len(scripts) {
 				if failed == nil {
 					failed = map[*master]error{}
 				}
@@ -133,7 +145,16 @@ func (c *Client) RunScripts(ctx context.Context, scripts [][]Op) (replies []Repl
 	return replies
 }
 
-// A placed is where a script went: its request, and its place in that.
+func (c *Client) runOne(ctx context.Context, ops []Op) []Reply {
+	r := &request{lane: scriptLane, size: len(ops), bytes: bytesOf(ops), done: make(chan struct{})}
+	r.scripts = append(r.oneScript[:0], ops)
+	if r.master, r.outcome = c.route(ctx, ops[0].Key); r.outcome == nil {
+		c.send(ctx, r)
+	}
+	return r.repliesTo(0, len(ops))
+}
+
+// A placed is where a script went: its request, and the place of its first op in that.
 type placed struct {
 	request *request
 	place   int
@@ -148,9 +169,9 @@ func (c *Client) runOnce(ctx context.Context, scripts [][]Op, failed map[*master
 	requests := make([]*request, 0, len(shares))
 	for _, share := range shares {
 		r := &request{master: share.master, lane: scriptLane, done: make(chan struct{}), outcome: failed[share.master]}
-		for place, i := range share.places {
+		for _, i := range share.places {
+			where[i] = placed{r, r.size}
 			r.scripts, r.size, r.bytes = append(r.scripts, scripts[i]), r.size+len(scripts[i]), r.bytes+bytesOf(scripts[i])
-			where[i] = placed{r, place}
 		}
 		if r.outcome == nil {
 			requests = append(requests, r)
@@ -165,63 +186,4 @@ func bytesOf(ops []Op) (n int) {
 		n += ops[i].bytes()
 	}
 	return n
-}
-
-// appendReplies appends those of one of the request's scripts.
-func (r *request) appendReplies(replies []Reply, place int) []Reply {
-	if r.outcome != nil {
-		return append(replies, slices.Repeat([]Reply{{Err: r.outcome}}, len(r.scripts[place]))...)
-	}
-	for _, value := range r.results[place].Val().([]any) {
-		replies = append(replies, Reply{value: value})
-	}
-	return replies
-}
-
-// run sends the scripts and commands of the requests. eval and body are the first words of a script.
-func (c *Client) run(ctx context.Context, client redis.UniversalClient, requests []*request, eval, body string) *failure {
-	var cmds []redis.Cmder
-	for _, r := range requests {
-		if r.results, r.refusal = nil, nil; r.command != nil {
-			r.command.SetErr(nil)
-			cmds = append(cmds, r.command)
-		}
-		for _, ops := range r.scripts {
-			cmd := scriptCommand(ctx, eval, body, ops)
-			r.results, cmds = append(r.results, cmd), append(cmds, cmd)
-		}
-	}
-	if trouble := c.process(ctx, client, cmds); trouble != nil {
-		return trouble
-	}
-	for _, r := range requests {
-		if r.command != nil {
-			c.refuse(r, r.command)
-		}
-		for i, cmd := range r.results {
-			values, _ := cmd.Val().([]any)
-			if c.refuse(r, cmd); r.refusal == nil && len(values) != len(r.scripts[i]) {
-				r.refusal = &failure{fmt.Sprintf("EVALSHA: %d results for %d operations", len(values), len(r.scripts[i])), refused}
-			}
-		}
-	}
-	return nil
-}
-
-func scriptCommand(ctx context.Context, eval, body string, ops []Op) *redis.Cmd {
-	args := append(make([]any, 0, 4+6*len(ops)), eval, body, len(ops))
-	for i := range ops {
-		args = append(args, ops[i].Key)
-	}
-	args = append(args, Nonce())
-	for i := range ops {
-		args = append(args, ops[i].Args...)
-	}
-	cmd := redis.NewCmd(ctx, args...)
-	cmd.SetFirstKeyPos(3)
-	return cmd
-}
-
-func (r *request) lacksScript() bool {
-	return r.refusal != nil && slices.ContainsFunc(r.results, func(cmd *redis.Cmd) bool { return redis.HasErrorPrefix(cmd.Err(), "NOSCRIPT") })
 }

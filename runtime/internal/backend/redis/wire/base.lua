@@ -1,0 +1,48 @@
+-- The script is this file, log.lua and ops.lua, in that order. Here are its input and its clock.
+
+local KEYS, ARGV, try = KEYS, ARGV, redis.pcall -- a global costs a lookup at each use
+local keyAt, argAt = 0, 1
+
+local function arg()
+  argAt = argAt + 1
+  return ARGV[argAt]
+end
+
+local function nextKey()
+  keyAt = keyAt + 1
+  return KEYS[keyAt]
+end
+
+-- Out of memory, Redis lets a script do anything once it has deleted something. So a script that
+-- both deletes and stores asks first, and full is the error that it got.
+local full
+
+local function call(command, ...)
+  if full and (command == 'SET' or command == 'ZADD') then error(full, 0) end
+  local reply = try(command, ...)
+  if type(reply) == 'table' and reply.err then
+    -- Redis does not say which command of a script it refused.
+    error(reply.err .. ' (' .. command .. ' in a script)', 0)
+  end
+  return reply
+end
+
+local clock, seed, token
+local tokensMade = 0
+
+local function now()
+  clock = clock or call('TIME')
+  return clock[1] * 1000 + math.floor(clock[2] / 1000)
+end
+
+-- Returns the token of this part of the script. The time goes in, so that a resent script never
+-- installs the same token again. The count goes in because a write may lie between two parts.
+local function fresh()
+  if not token then
+    clock = clock or call('TIME')
+    seed = seed or string.sub(redis.sha1hex(ARGV[1] .. clock[1] .. '.' .. clock[2]), 1, 14)
+    token, tokensMade = string.format('%s%02x', seed, tokensMade), tokensMade + 1
+  end
+  return token
+end
+
