@@ -116,3 +116,13 @@ func Printing(opts cache.Options) cache.Options {
 	}
 	return opts
 }
+
+// TurnOff stops a cache in every process.
+func TurnOff(ctx context.Context, m *cache.Manager) error {
+	return m.Override(ctx, "orders", cache.Override{Disabled: true})
+}
+
+// SwitchOn ends the shadow of a cache.
+func SwitchOn(ctx context.Context, m *cache.Manager) error {
+	return m.Override(ctx, "orders", cache.Override{Verify: 0.001})
+}
