@@ -233,3 +233,16 @@ func TestTheFirstVersionOfTheSQLIsFollowedAndReplaced(t *testing.T) {
 		p.served()
 	})
 }
+
+func TestAnOlderTriggerIsPutBack(t *testing.T) {
+	on(t, "mysql sqlite", func(t *testing.T, s *site) {
+		p := s.withUsers().follower()
+		for _, name := range s.triggersOn("users") {
+			if strings.HasSuffix(name, "_insert") {
+				body := fmt.Sprintf("INSERT INTO cachegen_outbox (tbl, col, val) VALUES ('users', 'id', NEW.%s)", s.quote("id"))
+				s.exec("DROP TRIGGER %s; CREATE TRIGGER %[1]s AFTER INSERT ON users FOR EACH ROW %s", name, s.pick("", body, "BEGIN "+body+"; END"))
+			}
+		}
+		p.says(`has a trigger that does not watch "org_id"`)
+	})
+}

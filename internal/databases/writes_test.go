@@ -222,7 +222,7 @@ func TestRolesNeedFewPrivileges(t *testing.T) {
 			s.exec("GRANT SELECT, UPDATE, DELETE ON %s TO %s", table, follower)
 		}
 		if s.Dialect == "mysql" {
-			s.exec("GRANT SELECT, TRIGGER ON %s.* TO %s", s.name, follower)
+			s.exec("GRANT SELECT, TRIGGER ON users TO %s; GRANT SELECT, TRIGGER ON orgs TO %[1]s", follower)
 		}
 		check(p.followOn(s.open(follower), s.Options))
 		p.drain()
@@ -234,6 +234,7 @@ func TestRolesNeedFewPrivileges(t *testing.T) {
 		check(p.users.Exec(ctx, "DELETE FROM orgs WHERE id = 2"))
 		equal(t, p.name(3), "")
 		p.neverSaid("has no")
+		equal(t, len(p.said("grant it TRIGGER on the whole database")) > 0, s.MySQL.MariaDB)
 		p.served()
 	})
 }
@@ -293,5 +294,19 @@ func TestOneTransactionWritesToTwoTenants(t *testing.T) {
 		p.name(1)
 		check(p.users.Exec(ctx, "INSERT INTO tenant.users SELECT i + 100, 2, 'x' FROM "+Series(2000)+"; UPDATE users SET name = 'anna' WHERE id = 1"))
 		equal(t, p.name(1), "anna")
+	})
+}
+
+// A pooler in transaction mode does the same to a session.
+func TestEachStatementMayHaveANewConnection(t *testing.T) {
+	on(t, "postgres mysql", func(t *testing.T, s *site) {
+		p, db := s.withUsers().process(s.options()), s.open("root")
+		db.SetMaxIdleConns(0)
+		check(p.followOn(db, s.Options))
+		p.drain()
+		p.name(1)
+		s.exec("UPDATE users SET name = 'anna' WHERE id = 1")
+		p.sees(1, "anna")
+		becomes(t, "0", s.backlog)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -60,13 +61,14 @@ func (m mysql) inspect(ctx context.Context, db database, tables []*table) ([]str
 	}
 	remarks := []string{"MySQL and MariaDB fire no trigger for TRUNCATE; use DELETE, or afterwards " + db.install}
 	var keys []foreignKey
-	for schema, some := range bySchema {
+	for _, schema := range slices.Sorted(maps.Keys(bySchema)) { // in one order, since the marks depend on it
+		some := bySchema[schema]
 		triggers, err := m.inspectTriggers(ctx, db, schema, some)
-		if err == nil {
+		if err == nil && len(some) > 0 {
 			err = m.inspectColumns(ctx, db, schema, some)
 		}
-		if err == nil {
-			keys, err = appendForeignKeys(ctx, db, schema, keys)
+		if err == nil && len(some) > 0 {
+			keys, err = appendForeignKeys(ctx, db, schema, some, keys)
 		}
 		if err != nil {
 			return nil, err
@@ -81,6 +83,14 @@ func (m mysql) inspect(ctx context.Context, db database, tables []*table) ([]str
 
 // mysqlName returns a literal that the catalogue can look up. With an expression, MariaDB would open every schema.
 func mysqlName(name string) string { return fmt.Sprintf("_utf8mb4 X'%x'", name) }
+
+func mysqlNames(tables []*table) string {
+	var names []string
+	for _, t := range tables {
+		names = append(names, mysqlName(t.name))
+	}
+	return strings.Join(names, ", ")
+}
 
 func (mysql) inspectTriggers(ctx context.Context, db database, schema string, tables []*table) (triggers []trigger, _ error) {
 	var g trigger
@@ -102,17 +112,10 @@ func (mysql) inspectTriggers(ctx context.Context, db database, schema string, ta
 }
 
 func (mysql) inspectColumns(ctx context.Context, db database, schema string, tables []*table) error {
-	if len(tables) == 0 {
-		return nil
-	}
-	var names []string
-	for _, t := range tables {
-		names = append(names, mysqlName(t.name))
-	}
 	// A row with no column's name is the table's own: its engine, and when it was last rebuilt.
 	query := fmt.Sprintf(`SELECT table_name, column_name, data_type, CONCAT(column_type), COALESCE(collation_name, '') FROM information_schema.columns WHERE %[1]s
 UNION ALL SELECT table_name, '', COALESCE(engine, ''), CONCAT(COALESCE(create_time, '')), '' FROM information_schema.tables WHERE %[1]s ORDER BY 1, 2`,
-		fmt.Sprintf("table_schema = %s AND table_name IN (%s)", mysqlName(schema), strings.Join(names, ", ")))
+		fmt.Sprintf("table_schema = %s AND table_name IN (%s)", mysqlName(schema), mysqlNames(tables)))
 	var tableName, name, kind, detail, collation string
 	err := db.each(ctx, query, []any{&tableName, &name, &kind, &detail, &collation}, func() {
 		for _, t := range tables {

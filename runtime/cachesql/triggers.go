@@ -31,7 +31,8 @@ func (t *table) checkTriggers(db database, triggers []trigger, missing string) {
 			t.breaks("has no trigger %s%s", t.trigger+event, missing)
 		case triggers[i].body != "":
 			for _, c := range t.columns {
-				if !strings.Contains(triggers[i].body, "."+db.quote(c.name)) {
+				// MySQL shows a name that holds a quote in another way than it was written.
+				if quoted := db.quote(c.name); len(quoted) == len(c.name)+2 && !strings.Contains(triggers[i].body, "."+quoted) {
 					t.breaks("has a trigger that does not watch %q", c.name)
 				}
 			}

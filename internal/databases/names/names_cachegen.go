@@ -34,13 +34,13 @@ type oddCaches struct {
 func declareOdd(p *decor.Plan) *oddCaches {
 	caches := &oddCaches{}
 
-	// cacheable name=odd reads="Tab 'le""`; -- %s %I \ $cachegen$ $sql$ $body$ ? é"."Col 'umn""`; %1$s \ $body$ 名"(v)
-	odd := decor.Cache{Name: "odd", Layout: "$1 reads=Tab+%27le%22%60%3B+--+%25s+%25I+%5C+%24cachegen%24+%24sql%24+%24body%24+%3F+%C3%A9:Col+%27umn%22%60%3B+%251%24s+%5C+%24body%24+%E5%90%8D($1)"}
+	// cacheable name=odd reads="Tab 'le""`; -- %s %I \ $cachegen$ $sql$ $body$ ? é"."Col 'umn""`; %1$s \ 名 $body$"(v)
+	odd := decor.Cache{Name: "odd", Layout: "$1 reads=Tab+%27le%22%60%3B+--+%25s+%25I+%5C+%24cachegen%24+%24sql%24+%24body%24+%3F+%C3%A9:Col+%27umn%22%60%3B+%251%24s+%5C+%E5%90%8D+%24body%24($1)"}
 	caches.count = decor.NewReader(p, decor.Read[int, int]{
 		Cache: odd, Method: "Odd.Count", Params: []string{"v"},
 		Key: func(_ context.Context, k *decor.Key, v int) { decor.Part(k, v) },
 		Tags: func(_ context.Context, k *decor.Key, v int) {
-			decor.Row(k, "Tab 'le\"`; -- %s %I \\ $cachegen$ $sql$ $body$ ? é", "Col 'umn\"`; %1$s \\ $body$ 名", v)
+			decor.Row(k, "Tab 'le\"`; -- %s %I \\ $cachegen$ $sql$ $body$ ? é", "Col 'umn\"`; %1$s \\ 名 $body$", v)
 		},
 	}, func(ctx context.Context, src *decor.Source[Odd], v int) (int, error) {
 		return src.Next.Count(ctx, v)
