@@ -53,7 +53,7 @@ func TestPicture(t *testing.T) {
 	b.visit(s.url + "/read-only/")
 	b.shows("Cached values have differed")
 	eval[any](b, `document.querySelector(".site .quiet").remove()`) // it names this machine
-	if err := os.WriteFile(*picture, b.screenshot("table", 20), 0o644); err != nil {
+	if err := os.WriteFile(*picture, b.screenshot(".since", 16), 0o644); err != nil {
 		t.Fatal(err)
 	}
 }

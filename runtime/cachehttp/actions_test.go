@@ -54,7 +54,7 @@ func TestEachEvictionReachesOtherProcessesAndNothingElse(t *testing.T) {
 func TestASwitchLeavesTheOtherFieldsAlone(t *testing.T) {
 	w := harness.New(t, harness.Standalone(t))
 	a, b := start(w, all), start(w, all)
-	w.Check(b.Manager.Override(ctx, "users", cache.Override{TTL: time.Minute}))
+	w.Check(b.Override(ctx, "users", cache.Override{TTL: time.Minute}))
 	becomes := func(override any) reply {
 		t.Helper()
 		w.Eventually("the other process follows", func() bool { return b.get("cache=users").at("override") == override })
@@ -98,7 +98,7 @@ func TestALowerLifetimeShowsInAKey(t *testing.T) {
 	w := harness.New(t, harness.Standalone(t))
 	p := start(w, all)
 	p.read(p.User(ctx, 1))
-	w.Check(p.Manager.Override(ctx, "users", cache.Override{TTL: time.Minute}))
+	w.Check(p.Override(ctx, "users", cache.Override{TTL: time.Minute}))
 	p.look("users", "1").has("local.state", "expired").has("redis.state", "expired")
 	if !p.loads(func() { p.read(p.User(ctx, 1)) }) {
 		t.Error("a read got what the page calls expired")

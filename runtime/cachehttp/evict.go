@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/cachegen/cachegen/runtime/cache"
@@ -69,23 +68,15 @@ func (h *handler) evictTag(caches catalog, query url.Values) (plan, error) {
 	}, nil
 }
 
-func (h *handler) evictScope(caches catalog, query url.Values) (plan, error) {
+func (h *handler) evictScope(_ catalog, query url.Values) (plan, error) {
 	scope := query.Get("scope")
 	if scope == "" {
 		return plan{}, badInput("Give the tenant's scope.")
 	}
-	var targets []cache.Target
-	for _, known := range caches.caches {
-		if keys, _ := known.forms(); slices.ContainsFunc(keys, func(f *form) bool { return f.Scope != nil }) {
-			for _, all := range known.targets() {
-				targets = append(targets, all.In(scope))
-			}
-		}
-	}
 	return plan{
 		question: fmt.Sprintf("Evict the tenant %q?", scope), button: "Evict the tenant",
 		effect: "All that is cached in this scope goes, from every cache and every process." + refills,
-		run:    func(ctx context.Context) error { return h.manager.Evict(ctx, targets...) },
+		run:    func(ctx context.Context) error { return h.manager.Evict(ctx, cache.Scope(scope)) },
 		next:   pageOf(""), target: scope,
 	}, nil
 }

@@ -87,7 +87,7 @@ func TestLookingChangesNothing(t *testing.T) {
 		}
 		return values
 	}
-	before, stats, health, logged := stored(), b.Manager.Stats(), b.Manager.Health(), b.log.String()
+	before, stats, health, logged := stored(), b.Stats(), b.Health(), b.log.String()
 
 	commands := harness.CommandsDuring([]*redistest.Server{server}, func() {
 		for range 2 {
@@ -106,8 +106,8 @@ func TestLookingChangesNothing(t *testing.T) {
 	if after := stored(); !maps.Equal(before, after) {
 		t.Errorf("Redis had %q, and has %q", before, after)
 	}
-	if !reflect.DeepEqual(stats, b.Manager.Stats()) || health != b.Manager.Health() || logged != b.log.String() || b.source.calls.Load() != 1 {
-		t.Errorf("looking was counted, logged or loaded: %+v %+v %s", b.Manager.Stats(), b.Manager.Health(), b.log.String())
+	if !reflect.DeepEqual(stats, b.Stats()) || health != b.Health() || logged != b.log.String() || b.source.calls.Load() != 1 {
+		t.Errorf("looking was counted, logged or loaded: %+v %+v %s", b.Stats(), b.Health(), b.log.String())
 	}
 	for name := range commands {
 		if !slices.Contains(strings.Fields("get mget pttl eval evalsha time zscore zrangebyscore pexpire"), name) { // the last keeps the log
@@ -239,7 +239,7 @@ func TestACacheThatOnlyOthersHave(t *testing.T) {
 	b.get(order).has("redis.state", "unsure").says("notes", "buyer(5)")
 	a.evict(cache.All("orders").In("acme"))
 	b.get(order).has("redis.state", "voided")
-	if stats := b.Manager.Stats(); len(stats) != 0 {
+	if stats := b.Stats(); len(stats) != 0 {
 		t.Errorf("looking added %v to Stats", stats)
 	}
 }

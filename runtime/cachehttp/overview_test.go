@@ -61,7 +61,7 @@ func TestHitsAreToldByTier(t *testing.T) {
 	for _, id := range []int64{1, 1, 1, 2} {
 		b.read(b.User(ctx, id))
 	}
-	b.get("").has("caches.0.local_hit_ratio", 0.5).has("caches.0.remote_hit_ratio", 0.25).has("caches.0.local_bytes", b.Manager.Stats()["users"].LocalBytes)
+	b.get("").has("caches.0.local_hit_ratio", 0.5).has("caches.0.remote_hit_ratio", 0.25).has("caches.0.local_bytes", b.Stats()["users"].LocalBytes)
 }
 
 func TestTheSamplerEndsWithTheManager(t *testing.T) {
@@ -88,7 +88,7 @@ func TestAnOutageComesFirst(t *testing.T) {
 	server.Stop()
 	w.Eventually("the breaker opens", func() bool {
 		p.read(p.Shelf(ctx, 1))
-		return p.Manager.Health().BreakerOpen
+		return p.Health().BreakerOpen
 	})
 	p.look("users", "1").has("redis.state", "unreached").says("log", "could not be read")
 	p.post("action=evict-key&look=users&part=1").is(http.StatusServiceUnavailable).says("error", "Only this process")

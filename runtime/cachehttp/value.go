@@ -92,11 +92,12 @@ func (p *printer) plain(v reflect.Value, depth int) {
 	case reflect.Interface:
 		p.copyOf(v.Elem(), depth+1)
 	case reflect.Pointer:
-		if v.IsNil() {
+		switch {
+		case v.IsNil():
 			p.write("nil")
-		} else if t.Elem().Kind() == reflect.Struct {
+		case t.Elem().Kind() == reflect.Struct:
 			p.value(v.Elem(), depth)
-		} else {
+		default:
 			p.value(v.Elem(), depth+1) // it may point to itself
 		}
 	case reflect.Struct:

@@ -236,7 +236,7 @@ func (p *process) read(_ *Row, err error) {
 
 func (p *process) evict(targets ...cache.Target) {
 	p.Helper()
-	if err := p.Manager.Evict(ctx, targets...); err != nil {
+	if err := p.Evict(ctx, targets...); err != nil {
 		p.Fatal(err)
 	}
 }
