@@ -1,4 +1,4 @@
-// Package install tests that users can get cachegen, and what that brings with it.
+// Package install tests that users can get cachegen, what that brings with it, and that they can follow the tutorial.
 //
 // Linux, macOS and Windows, without cgo, are only type-checked by default. Building takes minutes:
 //
