@@ -16,7 +16,7 @@ func TestHitsTakeNoLock(t *testing.T) {
 	w := newWorld(t, harness.Standalone(t))
 	a, b := w.proxied(), w.node()
 	w.miss(a.accounts.Get, 1, 0)
-	reply := a.proxy.HoldReply(redistest.Containing("mget", ":accounts:1"))
+	reply := a.proxy.HoldReply(redistest.Containing(":accounts:1"))
 	slow := w.start(bg, a.accounts.Get, 1)
 	w.Await("a hit is under way", reply.Reached)
 	harness.Equal(t, "locked", w.Exists("#lock:accounts:1"), false)

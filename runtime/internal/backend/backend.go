@@ -53,9 +53,14 @@ type Shared interface {
 	Catalog
 	Board
 
-	// Put is Invalidate, and then a Commit of each of the puts under the ticket that that returns. It
-	// sets their Outcomes, and takes fewer round trips. own comes from ClaimAny.
-	Put(ctx context.Context, targets []key.Target, own Ticket, puts []Put) error
+	// Write is Invalidate, and then a Commit of each put under the ticket that that returns. It sets
+	// their Outcomes, and takes fewer round trips.
+	Write(ctx context.Context, w Write) error
+	// LookupOrLock is a Lookup of one key, which may also take its lock if the entry is missing.
+	LookupOrLock(ctx context.Context, c *Cache, k []key.Entry, lease time.Duration) ([]Found, gate.Lock)
+	// LockAndInvalidate is TryLock. If it takes the lock it may also invalidate the targets, and then
+	// returns a ticket as ClaimAny would after that.
+	LockAndInvalidate(ctx context.Context, entry string, lease, waited time.Duration, targets []key.Target) (gate.Lock, Ticket, error)
 
 	// Start begins to follow the writes of other processes. It waits up to one timeout for that.
 	Start(Listener)
@@ -131,6 +136,8 @@ type Loaded struct {
 	Life time.Duration
 	Late []string // the fences that the value gives
 	Args string   // under background
+	// Unlock, which may be nil, is as in Write.
+	Unlock gate.Lock
 }
 
 // Outcome is what became of a Loaded. The zero value says that a write or another load came first,
@@ -138,6 +145,16 @@ type Loaded struct {
 type Outcome struct {
 	Stored bool
 	Err    error
+}
+
+// A Write is all that a call with puts or evicts does at its end.
+type Write struct {
+	Targets []key.Target
+	// Ticket comes from ClaimAny, if there are any Puts.
+	Ticket Ticket
+	Puts   []Put
+	// Unlock holds locks that may be freed once the rest is done. Their Release then has nothing to do.
+	Unlock []gate.Lock
 }
 
 // A Put is the values that a write stores in one cache. The write's targets name their entries.

@@ -27,6 +27,9 @@ type Write struct {
 	puts    map[string]put          // by key
 	wanted  map[string]gate.Request // the locks to take, by key
 	held    locks
+	// withLock is how many targets Redis evicted when it gave the last lock, and ticket dates from then.
+	withLock int
+	ticket   backend.Ticket
 
 	doubts  map[eviction]*doubt
 	inScope []eviction // those that have a scope
@@ -67,7 +70,7 @@ func (w *Write) Run(before func(), call func(context.Context) error, after func(
 
 	var own tickets
 	if puts = puts && !w.tx.Open(); puts {
-		own = w.engine.claimAny(ctx)
+		own = w.engine.claimAny(ctx, w.ticket)
 	}
 	// Deferred one by one, so that the evictions outlive a panic or a Goexit in either.
 	err = errPanicked
@@ -112,7 +115,12 @@ func (w *Write) finish(own tickets) {
 func (w *Write) Flush() error {
 	w.recordTargets()
 	w.engine.check(w.ctx, w.allDoubts(), w.targets)
-	_, err := w.engine.evict(w.ctx, w.targets, tickets{})
+	sent := w.ticket != nil && w.withLock == len(w.targets)
+	if !sent {
+		w.ticket = nil // to a put, this write would be a rival
+	}
+	_, err := w.engine.evict(w.ctx, w.targets, tickets{sent: sent})
+	w.withLock = 0
 	return err
 }
 
@@ -121,6 +129,10 @@ type tickets struct {
 	redis, memory backend.Ticket
 	// puts is what Redis is to store under its ticket, together with the eviction.
 	puts []backend.Put
+	// unlock holds the locks that Redis may free after that.
+	unlock []gate.Lock
+	// sent says that Redis has the eviction already.
+	sent bool
 }
 
 // evict removes the targets from every tier as one write, which does not void the ticket for
@@ -158,10 +170,8 @@ func (e *Engine) invalidate(ctx context.Context, targets []key.Target, own ticke
 	e.lag.noteTargets(targets)
 	if e.redis != nil {
 		defer e.unmarked.add()()
-		if len(own.puts) > 0 {
-			err = e.redis.Put(ctx, targets, own.redis, own.puts)
-		} else {
-			_, err = e.redis.Invalidate(ctx, targets, nil)
+		if !own.sent {
+			err = e.redis.Write(ctx, backend.Write{Targets: targets, Ticket: own.redis, Puts: own.puts, Unlock: own.unlock})
 		}
 	}
 	own.memory, _ = e.memory.Invalidate(ctx, targets, own.memory) // never fails

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/cachegen/cachegen/runtime/internal/backend"
 	"github.com/cachegen/cachegen/runtime/internal/gate"
 	"github.com/cachegen/cachegen/runtime/internal/key"
 	"github.com/cachegen/cachegen/runtime/internal/mode"
@@ -16,7 +17,9 @@ import (
 type pass struct {
 	flight *gate.Flight[result] // the one that it leads
 	lock   *mode.Lock
-	room   []*gate.Limit
+	// early is a lock that came with the lookup, before the read had its turn in this process.
+	early gate.Lock
+	room  []*gate.Limit
 }
 
 // led returns the load of the flight that the read leads, or nil.
@@ -31,6 +34,7 @@ func (p *pass) led() *gate.Load {
 // has them try again.
 func (r *read) leaveGate(shared result) {
 	r.leaveRoom()
+	r.freeEarlyLock()
 	if r.lock != nil {
 		r.lock.Release()
 	}
@@ -40,6 +44,22 @@ func (r *read) leaveGate(shared result) {
 	r.pass = pass{}
 }
 
+// ask looks in the backend. Under rwlock a miss takes the lock in the same round trip, if nobody wants it.
+func (r *read) ask(keys []key.Entry) (found []backend.Found) {
+	if r.Sync != policy.RWLock || !r.Shared || r.cache.reader.Batch || r.shadow() || r.engine.locks.Wanted(keys[0].Name) {
+		return r.cache.home.Lookup(r.ctx, &r.Cache, keys)
+	}
+	found, r.early = r.engine.redis.LookupOrLock(r.ctx, &r.Cache, keys, r.engine.config.LockLease)
+	return found
+}
+
+func (r *read) freeEarlyLock() {
+	if r.early != nil {
+		r.early.Release()
+		r.early = nil
+	}
+}
+
 // takeLock takes the key's lock, if the cache has locks. With no Redis, a flight is lock enough among
 // readers. While it waits, the entry may appear: that ends the read, unless seen is nil.
 func (r *read) takeLock(keys []key.Entry, seen []answer) (got result, ended bool) {
@@ -47,23 +67,24 @@ func (r *read) takeLock(keys []key.Entry, seen []answer) (got result, ended bool
 		return result{}, false
 	}
 	var again []answer
-	request := gate.Request{Key: keys[0].Name, Deadline: r.deadline(r.Wait), Report: r.report}
+	request := gate.Request{Key: keys[0].Name, Deadline: r.deadline(r.Wait), Report: r.report, Taken: r.early}
+	r.early = nil
 	if seen != nil {
 		request.Unneeded = func() bool {
 			again = r.lookup(keys)
 			return again[0].hit()
 		}
 	}
-	release, err := r.engine.locks.Acquire(r.ctx, request)
-	r.waited = true
+	held, err := r.engine.locks.Acquire(r.ctx, request)
+	r.waited = r.waited || held == nil || request.Taken == nil || held.Shared != request.Taken
 	switch {
 	case err != nil:
 		r.ranOut = r.ranOut || errors.Is(err, gate.ErrBusy) // Acquire has reported that
 		return r.endWait(keys, seen, err)
-	case release == nil:
+	case held == nil:
 		return result{answers: again}, true
 	}
-	r.lock = mode.NewLock(release)
+	r.lock = mode.NewLock(held)
 	return result{}, false
 }
 

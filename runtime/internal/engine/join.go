@@ -28,6 +28,7 @@ func (r *read) joinOrLead(keys []key.Entry, seen []answer) (got result, ended bo
 			return result{}, false
 		}
 
+		r.freeEarlyLock() // the leader needs it
 		stopWaiting, safe := caller.Await(&flight.Load)
 		if !safe {
 			return r.loadOnly(keys), true

@@ -175,6 +175,9 @@ type sent struct {
 
 func (r *read) commit(values []backend.Loaded) sent {
 	s := sent{values: values, tick: r.engine.tick(), at: r.engine.tier.Now()}
+	if len(values) == 1 {
+		values[0].Unlock = r.lock.Seal()
+	}
 	s.outcomes = r.cache.commit(r.ctx, r.settings, values)
 	return s
 }

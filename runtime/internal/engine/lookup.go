@@ -47,7 +47,7 @@ func (r *read) lookup(keys []key.Entry) []answer {
 	}
 	before := r.now()
 	r.lookedAfter, r.waited = r.engine.stores.soFar(), false
-	found := r.cache.home.Lookup(r.ctx, &r.Cache, rest)
+	found := r.ask(rest)
 	r.reportTrouble(found)
 	next := 0
 	for i := range answers {

@@ -16,10 +16,14 @@ type put struct {
 }
 
 // claimAny comes before a call that may put. Its keys are not known yet, so its tickets are for any.
-func (e *Engine) claimAny(ctx context.Context) (own tickets) {
+// got is nil, or the one that Redis has just given.
+func (e *Engine) claimAny(ctx context.Context, got backend.Ticket) (own tickets) {
 	own.memory, _ = e.memory.ClaimAny(ctx) // never fails
 	if e.redis != nil && !e.closed.Load() {
 		e.awaitPublished(context.WithoutCancel(ctx))
+		if own.redis = got; got != nil {
+			return own
+		}
 		var err error
 		if own.redis, err = e.redis.ClaimAny(context.WithoutCancel(ctx)); err != nil {
 			e.reporter.Manager.Error(ctx, report.RedisError, err)
@@ -68,6 +72,11 @@ func (w *Write) evictAndPut(own tickets) {
 			private, inMemory = p.addTo(private, inMemory)
 		case own.redis != nil: // or else the claim failed, which has been reported
 			shared, own.puts = p.addTo(shared, own.puts)
+		}
+	}
+	for _, lock := range w.held {
+		if shared := lock.Seal(); shared != nil {
+			own.unlock = append(own.unlock, shared)
 		}
 	}
 	own, _ = w.engine.evict(w.ctx, w.targets, own)

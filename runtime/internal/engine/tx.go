@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cachegen/cachegen/runtime/internal/gate"
 	"github.com/cachegen/cachegen/runtime/internal/key"
 	"github.com/cachegen/cachegen/runtime/internal/mode"
 	"github.com/cachegen/cachegen/runtime/internal/report"
@@ -86,17 +87,21 @@ func (w *Write) lockFor(ledgers []*ledger) error {
 		defer loan.end()
 		ctx = loan
 	}
-	for _, name := range slices.Sorted(maps.Keys(w.wanted)) {
+	for i, name := range slices.Sorted(maps.Keys(w.wanted)) {
 		_, lock := mode.From(w.ctx).Holds(name)
 		for _, l := range ledgers {
 			lock = cmp.Or(l.held[name], lock)
 		}
 		if !lock.Share() {
-			release, err := w.engine.locks.Acquire(ctx, w.wanted[name])
+			request := w.wanted[name]
+			if i == len(w.wanted)-1 {
+				request.Try = w.tryLockAndEvict
+			}
+			held, err := w.engine.locks.Acquire(ctx, request)
 			if err != nil {
 				return err
 			}
-			lock = mode.NewLock(release)
+			lock = mode.NewLock(held)
 		}
 		w.held[name] = lock
 		for _, l := range ledgers {
@@ -106,6 +111,13 @@ func (w *Write) lockFor(ledgers []*ledger) error {
 		}
 	}
 	return nil
+}
+
+// tryLockAndEvict saves a round trip: the eviction that follows the last lock goes with it.
+func (w *Write) tryLockAndEvict(ctx context.Context, entry string, lease, waited time.Duration) (lock gate.Lock, err error) {
+	w.withLock = len(w.targets)
+	lock, w.ticket, err = w.engine.redis.LockAndInvalidate(ctx, entry, lease, waited, slices.Collect(maps.Keys(w.targets)))
+	return lock, err
 }
 
 // A loan stands for another context until end is called, and from then on for an empty one.

@@ -25,7 +25,7 @@ func TestAProcessStandsBackAfterALongRunWithALock(t *testing.T) {
 	locks := NewLocks(uncontested{}, time.Minute)
 	request := Request{Key: "p:a", Deadline: time.Now().Add(time.Minute), Report: report.New(slog.New(slog.DiscardHandler), nil).Manager}
 	queue := locks.enter(request.Key) // as if callers never stopped queueing
-	release, err := locks.Acquire(t.Context(), request)
+	held, err := locks.Acquire(t.Context(), request)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,13 +34,13 @@ func TestAProcessStandsBackAfterALongRunWithALock(t *testing.T) {
 	var next sync.WaitGroup
 	var taken atomic.Pointer[time.Time]
 	next.Go(func() {
-		if release, err := locks.Acquire(t.Context(), request); err == nil {
+		if held, err := locks.Acquire(t.Context(), request); err == nil {
 			taken.Store(new(time.Now()))
-			release()
+			held.Release()
 		}
 	})
 	freed := time.Now()
-	release()
+	held.Release()
 	next.Wait()
 	if at := taken.Load(); at == nil || at.Sub(freed) < longestPoll {
 		t.Errorf("the lock was freed at %v, and taken again at %v: too soon for another process's poll", freed, at)

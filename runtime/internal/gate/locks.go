@@ -72,11 +72,29 @@ type Request struct {
 	Report   *report.Cache
 	// Unneeded, if set, is asked after each poll whether the caller can now do without the lock.
 	Unneeded func() bool
+	// Taken, if set, is the lock, which the caller got out of turn. It is freed if others are waiting here.
+	Taken Lock
+	// Try, if set, stands in for the Locker's TryLock.
+	Try func(ctx context.Context, entry string, lease, waited time.Duration) (Lock, error)
 }
 
-// Acquire takes a lock and returns the func that frees it, which is nil if the lock became unneeded.
-// It fails with ErrBusy, with the Locker's error, or with that of ctx.
-func (l *Locks) Acquire(ctx context.Context, req Request) (release func(), err error) {
+// Held is a lock that Acquire gave.
+type Held struct {
+	// Shared is the Locker's part of it, or nil with no Redis.
+	Shared  Lock
+	Release func()
+}
+
+// Wanted reports whether a caller in this process has the key's lock, or waits for it.
+func (l *Locks) Wanted(key string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.queues[key] != nil
+}
+
+// Acquire takes a lock. It returns nil if the lock became unneeded, and fails with ErrBusy, with the
+// Locker's error, or with that of ctx.
+func (l *Locks) Acquire(ctx context.Context, req Request) (held *Held, err error) {
 	began, waited := time.Now(), false
 	bounded, cancel := context.WithDeadline(ctx, req.Deadline)
 	defer cancel()
@@ -94,7 +112,11 @@ func (l *Locks) Acquire(ctx context.Context, req Request) (release func(), err e
 	}()
 
 	q := l.enter(req.Key)
-	if waited = !q.turn.TryAcquire(1); waited && q.turn.Acquire(bounded, 1) != nil {
+	if waited = !q.turn.TryAcquire(1); waited && req.Taken != nil {
+		req.Taken.Release()
+		req.Taken = nil
+	}
+	if waited && q.turn.Acquire(bounded, 1) != nil {
 		l.leave(req.Key, q)
 		return nil, gaveUp()
 	}
@@ -103,11 +125,11 @@ func (l *Locks) Acquire(ctx context.Context, req Request) (release func(), err e
 		l.leave(req.Key, q)
 	}
 	if l.shared == nil {
-		return pass, nil
+		return &Held{Release: pass}, nil
 	}
 	inLine := false
 	defer func() {
-		if release == nil {
+		if held == nil {
 			if inLine {
 				l.shared.LeaveLine(req.Key)
 			}
@@ -115,6 +137,12 @@ func (l *Locks) Acquire(ctx context.Context, req Request) (release func(), err e
 		}
 	}()
 
+	if req.Taken != nil {
+		return l.hold(ctx, req.Report, req.Taken, pass), nil
+	}
+	if req.Try == nil {
+		req.Try = l.shared.TryLock
+	}
 	if !q.since.IsZero() && time.Since(q.since) > longestRun {
 		// Handed from caller to caller, the lock is never free for long enough to be polled.
 		q.since = time.Time{}
@@ -124,7 +152,7 @@ func (l *Locks) Acquire(ctx context.Context, req Request) (release func(), err e
 		}
 	}
 	for polling := time.Now(); ; {
-		lock, err := l.shared.TryLock(ctx, req.Key, l.lease, time.Since(began))
+		lock, err := req.Try(ctx, req.Key, l.lease, time.Since(began))
 		if err != nil {
 			if !errors.Is(err, ctx.Err()) {
 				req.Report.Error(ctx, report.RedisError, err)
@@ -133,18 +161,7 @@ func (l *Locks) Acquire(ctx context.Context, req Request) (release func(), err e
 		}
 		if lock != nil {
 			q.since = cmp.Or(q.since, time.Now())
-			stop := Every(l.lease/3, func() bool {
-				held := lock.Renew()
-				if !held {
-					req.Report.Error(ctx, report.RedisError, errLockLost)
-				}
-				return held
-			})
-			return func() {
-				stop()
-				lock.Release()
-				pass()
-			}, nil
+			return l.hold(ctx, req.Report, lock, pass), nil
 		}
 		waited, inLine, q.since = true, true, time.Time{}
 		poll := min(max(time.Since(polling)/8, shortestPoll), longestPoll)
@@ -157,6 +174,22 @@ func (l *Locks) Acquire(ctx context.Context, req Request) (release func(), err e
 			return nil, nil
 		}
 	}
+}
+
+// hold renews the lock until it is released, and then calls pass.
+func (l *Locks) hold(ctx context.Context, reports *report.Cache, lock Lock, pass func()) *Held {
+	stop := Every(l.lease/3, func() bool {
+		held := lock.Renew()
+		if !held {
+			reports.Error(ctx, report.RedisError, errLockLost)
+		}
+		return held
+	})
+	return &Held{Shared: lock, Release: func() {
+		stop()
+		lock.Release()
+		pass()
+	}}
 }
 
 func (l *Locks) enter(key string) *queue {

@@ -1,28 +1,49 @@
 package mode
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/cachegen/cachegen/runtime/internal/gate"
+)
 
 // A Lock is a key's lock, which calls inside its holder may share. The last to let go frees it.
 type Lock struct {
 	mu      sync.Mutex
 	holders int
-	free    func()
+	sealed  bool
+	held    *gate.Held
 }
 
 // NewLock returns a Lock with one holder.
-func NewLock(free func()) *Lock { return &Lock{holders: 1, free: free} }
+func NewLock(held *gate.Held) *Lock { return &Lock{holders: 1, held: held} }
 
-// Share adds a holder, unless l is nil or already free.
+// Share adds a holder, unless l is nil, sealed or already free.
 func (l *Lock) Share() bool {
 	if l == nil {
 		return false
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.holders > 0 {
-		l.holders++
+	if l.holders == 0 || l.sealed {
+		return false
 	}
-	return l.holders > 0
+	l.holders++
+	return true
+}
+
+// Seal returns the part of l that is in Redis, for its only holder to free with its last step there. It
+// is then shared no more. If l is nil or has other holders, Seal returns nil.
+func (l *Lock) Seal() gate.Lock {
+	if l == nil {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.holders != 1 {
+		return nil
+	}
+	l.sealed = true
+	return l.held.Shared
 }
 
 // Release removes a holder.
@@ -30,7 +51,7 @@ func (l *Lock) Release() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.holders--; l.holders == 0 {
-		l.free()
+		l.held.Release()
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/cachegen/cachegen/runtime/internal/backend"
 	"github.com/cachegen/cachegen/runtime/internal/backend/redis/wire"
 	"github.com/cachegen/cachegen/runtime/internal/entry"
+	"github.com/cachegen/cachegen/runtime/internal/gate"
 )
 
 // A commit is one value on its way to Redis. Its ticket is a copy, which gains the late tokens.
@@ -140,6 +141,15 @@ func (s *store) takeLateTokens(ctx context.Context, commits []commit) []commit {
 	return s.unraced(ctx, slices.DeleteFunc(commits, func(c commit) bool { return c.outcome.Err != nil }))
 }
 
+// unlockWith returns the lock that may be freed in the script that stores the commits. Only on one server
+// does that come after the storing.
+func (s *store) unlockWith(commits []commit) []gate.Lock {
+	if len(commits) != 1 || commits[0].Unlock == nil || s.wire.Sharded() {
+		return nil
+	}
+	return []gate.Lock{commits[0].Unlock}
+}
+
 // store replaces each entry that still has its ticket's token. The value is of use only if the
 // fences still have theirs, which it records.
 func (s *store) store(ctx context.Context, commits []commit) {
@@ -167,7 +177,7 @@ func (s *store) store(ctx context.Context, commits []commit) {
 	}
 
 	fences := fencesOf(len(commits), func(i int) []string { return commits[i].fences() })
-	for i, reply := range s.exchange(ctx, ops, &fences, longest, leave) {
+	for i, reply := range s.exchange(ctx, ops, &fences, longest, leave, s.unlockWith(commits)...) {
 		tokens, err := fences.pick(commits[i].fences())
 		err = cmp.Or(reply.Err, err)
 		stored := err == nil && commits[i].Life > 0 && reply.True() && tokens == commits[i].ticket.fenceTokens

@@ -6,7 +6,11 @@ import (
 	"time"
 
 	"github.com/cachegen/cachegen/runtime/internal/backend/redis/wire"
+	"github.com/cachegen/cachegen/runtime/internal/gate"
 )
+
+// fewFences is how many fences an entry may have, and still be read in the simplest way.
+const fewFences = 16
 
 // A fenceSet lists the fences of some entries, each once where there are enough for that to matter.
 type fenceSet struct {
@@ -18,7 +22,7 @@ type fenceSet struct {
 
 // fencesOf returns the set of n entries' fences.
 func fencesOf(n int, of func(i int) []string) fenceSet {
-	if n == 1 && len(of(0)) <= 16 {
+	if n == 1 && len(of(0)) <= fewFences {
 		return fenceSet{keys: of(0)}
 	}
 	set := fenceSet{index: map[string]int{}}
@@ -56,13 +60,13 @@ const (
 )
 
 // exchange runs the ops and gets the tokens of the fences, in one round trip unless they are very
-// many. The fences are made to outlive an entry that lasts for life.
-func (s *store) exchange(ctx context.Context, ops []wire.Op, fences *fenceSet, life time.Duration, missing bool) []wire.Reply {
+// many. The fences are made to outlive an entry that lasts for life. Then the locks are freed.
+func (s *store) exchange(ctx context.Context, ops []wire.Op, fences *fenceSet, life time.Duration, missing bool, unlock ...gate.Lock) []wire.Reply {
 	n, args := len(ops), []any{"fence", wire.Millis(life + time.Second), missing}
 	for _, fence := range fences.keys {
 		ops = append(ops, wire.Op{Key: fence, Args: args})
 	}
-	replies := s.wire.Run(ctx, ops...)
+	replies := unlocked(s.wire.Run(ctx, appendUnlocks(ops, unlock...)...), unlock...)
 	fences.tokens = make([]wire.Value, len(fences.keys))
 	for i, reply := range replies[n:] {
 		fences.tokens[i] = wire.Value{Raw: reply.Text(), Err: reply.Err}

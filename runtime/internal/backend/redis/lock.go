@@ -2,11 +2,15 @@ package redis
 
 import (
 	"context"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/cachegen/cachegen/runtime/internal/backend"
 	"github.com/cachegen/cachegen/runtime/internal/backend/redis/wire"
 	"github.com/cachegen/cachegen/runtime/internal/gate"
+	"github.com/cachegen/cachegen/runtime/internal/key"
 )
 
 // mostOrphans bounds the releases kept through an outage. The other locks end with their leases.
@@ -16,20 +20,87 @@ type lock struct {
 	store      *store
 	key, owner string
 	lease      time.Duration
+	// leaving says that a script which frees it has been sent, and freed that one has done so.
+	leaving, freed atomic.Bool
+}
+
+func (s *store) newLock(entry string, lease time.Duration) *lock {
+	return &lock{store: s, key: s.Space.Lock(entry), owner: wire.Nonce() + wire.Nonce(), lease: lease}
 }
 
 func (s *store) TryLock(ctx context.Context, entry string, lease, waited time.Duration) (gate.Lock, error) {
-	l := &lock{store: s, key: s.Space.Lock(entry), owner: wire.Nonce() + wire.Nonce(), lease: lease}
-	take := wire.NewOp(l.key, "lock", l.owner, wire.Millis(lease), s.origin, waited.Milliseconds())
-	take.More = []string{s.Space.Line(entry)}
-	reply := s.wire.Run(ctx, take)[0]
+	l, _, err := s.LockAndInvalidate(ctx, entry, lease, waited, nil)
+	return l, err
+}
+
+func (s *store) LockAndInvalidate(ctx context.Context, entry string, lease, waited time.Duration, targets []key.Target) (gate.Lock, backend.Ticket, error) {
+	l := s.newLock(entry, lease)
+	ops := []wire.Op{{Key: l.key, More: []string{s.Space.Line(entry)}, Args: []any{"lock", l.owner, wire.Millis(lease), s.origin, waited.Milliseconds()}}}
+	var w write
+	if len(targets) > 0 && s.fitsOneScript(targets, nil) {
+		w.name = s.newWrite()
+		ops = s.appendWrite(ops, w, targets)
+	}
+	replies := s.wire.RunScripts(ctx, [][]wire.Op{ops})
+	if err := replies[0].Err; err != nil && (!wire.Refused(err) || len(ops) > 1) {
+		l.orphan() // it may have been taken
+	}
+	switch {
+	case !replies[0].True():
+		return nil, nil, replies[0].Err
+	case len(ops) == 1 || s.logged(replies) != nil:
+		return l, nil, nil
+	}
+	return l, &ticket{since: position{replies[len(ops)-1].Field(0).Text(), w.name}, open: true, forPut: true}, nil
+}
+
+// LookupOrLock reads with a script, where one server has every key.
+func (s *store) LookupOrLock(ctx context.Context, c *backend.Cache, keys []key.Entry, lease time.Duration) ([]backend.Found, gate.Lock) {
+	if s.wire.Sharded() || s.wire.BreakerOpen() || c.Idle > 0 || len(keys[0].Fences) > fewFences {
+		return s.Lookup(ctx, c, keys), nil
+	}
+	l, v, size := s.newLock(keys[0].Name, lease), s.newView(keys), s.sizeOf(c)
+	v.timed = needsAge(c)
+	more := slices.Concat(v.fences.keys, s.late.endKey, []string{l.key, s.Space.Line(keys[0].Name)})
+	reply := s.wire.Run(ctx, wire.Op{
+		Key: keys[0].Name, More: more, Args: []any{"look", len(more), v.timed, l.owner, wire.Millis(lease)}, Expected: size.get(),
+	})[0]
 	if reply.Err != nil && !wire.Refused(reply.Err) {
-		l.orphan() // the command may have run
+		l.orphan()
 	}
-	if !reply.True() {
-		return nil, reply.Err
+
+	values := make([]wire.Value, len(more)-1)
+	for i := range values {
+		values[i] = wire.Value{Raw: reply.Field(i).Text(), Err: reply.Err}
 	}
-	return l, nil
+	values[0].Left = max(reply.Field(len(more)-1).Duration(), 0)
+	v.fill(values, true)
+	size.learn(v.entries)
+	found := make([]backend.Found, 1)
+	s.judge(ctx, c, keys, &v, found)
+	if s.openTickets(c, keys, &v, found); !reply.Field(len(more)).True() {
+		return found, nil
+	}
+	return found, l
+}
+
+// appendUnlocks appends an op that frees each lock, to a script whose last step they wait for.
+func appendUnlocks(ops []wire.Op, locks ...gate.Lock) []wire.Op {
+	for _, held := range locks {
+		l := held.(*lock)
+		l.leaving.Store(true)
+		ops = append(ops, wire.NewOp(l.key, "unlock", l.owner))
+	}
+	return ops
+}
+
+// unlocked takes replies that end with those to appendUnlocks, and returns the others.
+func unlocked(replies []wire.Reply, locks ...gate.Lock) []wire.Reply {
+	n := len(replies) - len(locks)
+	for i, held := range locks {
+		held.(*lock).freed.Store(replies[n+i].True())
+	}
+	return replies[:n]
 }
 
 // LeaveLine does not hold up its caller. If it fails, the place soon expires.
@@ -41,11 +112,11 @@ func (s *store) LeaveLine(entry string) {
 
 func (l *lock) Renew() (held bool) {
 	reply := l.store.wire.Run(context.Background(), wire.NewOp(l.key, "renew", l.owner, wire.Millis(l.lease)))[0]
-	return reply.True() || reply.Err != nil // after an error the next renewal may still be in time
+	return reply.True() || l.leaving.Load() || reply.Err != nil // after an error the next renewal may still be in time
 }
 
 func (l *lock) Release() {
-	if l.store.wire.Run(context.Background(), l.release())[0].Err != nil {
+	if !l.freed.Load() && l.store.wire.Run(context.Background(), l.release())[0].Err != nil {
 		l.orphan()
 	}
 }

@@ -53,7 +53,7 @@ func (s *store) Lookup(ctx context.Context, c *backend.Cache, keys []key.Entry) 
 			s.get(ctx, c, some, &v, opens)
 		}
 		s.judge(ctx, c, some, &v, found[from:to])
-		if opens && slices.ContainsFunc(found, func(f backend.Found) bool { return !f.Age.Hit() }) {
+		if opens {
 			s.openTickets(c, keys, &v, found)
 		}
 	})
@@ -66,14 +66,20 @@ func (s *store) get(ctx context.Context, c *backend.Cache, keys []key.Entry, v *
 	for i := range keys {
 		names[i] = keys[i].Name
 	}
-	v.timed = c.Local > 0 || c.Refresh > 0 || c.Stale > 0
+	v.timed = needsAge(c)
 	size := s.sizeOf(c)
-	values := s.wire.Get(ctx, wire.Read{Keys: append(names, v.fences.keys...), Entries: len(keys), Size: size.get(), Timed: v.timed, End: end})
+	v.fill(s.wire.Get(ctx, wire.Read{Keys: append(names, v.fences.keys...), Entries: len(keys), Size: size.get(), Timed: v.timed, End: end}), end)
+	size.learn(v.entries)
+}
+
+func needsAge(c *backend.Cache) bool { return c.Local > 0 || c.Refresh > 0 || c.Stale > 0 }
+
+// fill takes the values of the entries, then those of the fences, and then perhaps that of the end key.
+func (v *view) fill(values []wire.Value, end bool) {
 	if end {
 		v.end, values = values[len(values)-1].Raw, values[:len(values)-1]
 	}
-	v.entries, v.fences.tokens = values[:len(keys)], values[len(keys):]
-	size.learn(v.entries)
+	v.entries, v.fences.tokens = values[:v.count], values[v.count:]
 }
 
 // readAndRecord is get under idle. Only a script can record the read.
@@ -110,6 +116,9 @@ func (s *store) runOnEntries(ctx context.Context, c *backend.Cache, ops []wire.O
 
 // openTickets gives tickets that begin at the end of the log, unless that is unknown or it is cheaper to claim.
 func (s *store) openTickets(c *backend.Cache, keys []key.Entry, v *view, found []backend.Found) {
+	if !slices.ContainsFunc(found, func(f backend.Found) bool { return !f.Age.Hit() }) {
+		return
+	}
 	since, known := parseEnd(v.end)
 	if !known && v.entries[0].Err == nil {
 		s.late.endUnknown.Store(true)

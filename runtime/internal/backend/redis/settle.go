@@ -30,14 +30,15 @@ func hasManyFences(v backend.Loaded) bool { return len(v.Key.Fences)+len(v.Late)
 // commits that are still to be stored, with their tokens, since the guess was wrong.
 func (s *store) settle(ctx context.Context, commits []commit) (rest []commit) {
 	from, commits := s.passIndexes(commits)
+	unlock := s.unlockWith(commits)
 	var scripts [][]wire.Op
 	var parts [][]commit
 	for proposed := wire.Token(); len(commits) > 0; {
 		n := settledTogether(commits)
-		ops := s.appendSettles(append(make([]wire.Op, 0, 1+n), s.sinceOp(from)), commits[:n], proposed, nil)
-		scripts, parts, commits = append(scripts, ops), append(parts, commits[:n]), commits[n:]
+		ops := s.appendSettles(append(make([]wire.Op, 0, 2+n), s.sinceOp(from)), commits[:n], proposed, nil)
+		scripts, parts, commits = append(scripts, appendUnlocks(ops, unlock...)), append(parts, commits[:n]), commits[n:]
 	}
-	replies := s.wire.RunScripts(ctx, scripts)
+	replies := unlocked(s.wire.RunScripts(ctx, scripts), unlock...)
 	for _, part := range parts {
 		rest = append(rest, s.settled(ctx, part, from, replies[0], replies[1:])...)
 		replies = replies[1+len(part):]

@@ -29,4 +29,6 @@ local logged, shared, sharedWrite, sharedReply = ' '
 local tail, tailState
 -- These say what the part that is running must not have been raced by. Its state may also be 'lost'.
 local state, tailFrom, loggedBefore
+-- unsettled says that a settle of this part has taken tokens, and has not stored.
+local unsettled
 

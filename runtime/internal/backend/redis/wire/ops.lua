@@ -53,11 +53,13 @@ local function run(op, key)
   local result = 0
 
   if op == 'delete' then
-    call('DEL', key)
+    if state ~= 'locked out' then call('DEL', key) end
 
   elseif op == 'log' then -- append, where one server has every key; returns {id}
     local write, names, shares = arg(), arg(), arg()
-    logKey, endKey, moveEnd, logged = key, nextKey(), true, logged .. names .. ' '
+    logKey, endKey = key, nextKey()
+    if state == 'locked out' then return 0 end
+    moveEnd, logged = true, logged .. names .. ' '
     if shares == '0' or state == 'behind' then -- its caller will have to tell its record from others
       result = {append(key, LOG_LENGTH, 'w', write, 't', names)}
     elseif shared then
@@ -133,7 +135,25 @@ local function run(op, key)
     elseif isPlaceholder(values[1]) then
       call('PEXPIRE', key, claimLife, 'GT')
     end
-    result = {current or fresh(), tokens}
+    result, unsettled = {current or fresh(), tokens}, true
+
+  elseif op == 'look' then
+    -- Returns the values of its keys: an entry, its fences, the end key, and the entry's lock and line. In
+    -- place of those two come the entry's lifetime, if asked for, and 1 if it was missing and is now locked.
+    local more, timed, owner, life, first = tonumber(arg()), arg(), arg(), arg(), keyAt
+    keyAt = keyAt + more
+    result = call('MGET', unpack(KEYS, first, keyAt))
+    local holder, locked = result[more], 0
+    if (not result[1] or isPlaceholder(result[1])) and (holder == owner or not holder and not result[more + 1]) then
+      locked = pcall(call, 'SET', KEYS[keyAt - 1], owner, 'PX', life) and 1 or 0
+    end
+    result[more], result[more + 1] = timed == '1' and result[1] and call('PTTL', key) or 0, locked
+
+  elseif op == 'unlock' then -- returns 1, unless a settle of its part has left a commit to come
+    local owner = arg()
+    if unsettled then return 0 end
+    if get(key) == owner then call('DEL', key) end
+    result = 1
 
   elseif op == 'position' then
     result = {position(key)}
@@ -232,6 +252,7 @@ local function run(op, key)
   elseif op == 'lock' then
     -- Takes a lock, unless it is held or another process has waited much longer. The key line names the
     -- process that has waited longest, as "1 since process". It only orders waiters: the lock excludes.
+    -- Without the lock, the rest of the part deletes and logs nothing.
     local line, owner, life, process, waited = nextKey(), arg(), arg(), arg(), arg()
     local values = call('MGET', key, line)
     local holder, since, first = values[1], string.match(values[2] or '', '^1 (%d+) (.+)$')
@@ -240,8 +261,9 @@ local function run(op, key)
       if first == process then call('DEL', line) end
       call('SET', key, owner, 'PX', life)
       result = 1
-    elseif not ahead or ahead < 0 then
-      call('SET', line, '1 ' .. int(now() - waited) .. ' ' .. process, 'PX', LINE_LIFE)
+    else
+      state = 'locked out'
+      if not ahead or ahead < 0 then call('SET', line, '1 ' .. int(now() - waited) .. ' ' .. process, 'PX', LINE_LIFE) end
     end
 
   elseif op == 'line' then -- takes a process out of a lock's line
@@ -295,7 +317,7 @@ end
 
 local function runPart(lastArg)
   local results, n = {}, 0
-  token, state = nil, nil
+  token, state, unsettled = nil, nil, nil
   while argAt < lastArg do
     n, argAt, keyAt = n + 1, argAt + 1, keyAt + 1
     results[n] = run(ARGV[argAt], KEYS[keyAt])
