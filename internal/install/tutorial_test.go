@@ -39,8 +39,8 @@ func TestTutorial(t *testing.T) {
 	r := reader{
 		shell: shell{t, t.TempDir(), []string{
 			"GOWORK=off", "GOTOOLCHAIN=local", "GOSUMDB=off", "GOPRIVATE=", "GONOPROXY=", "GOPROXY=" + librariesProxy(t),
-			// Vetting the libraries and linking debug information would take most of the time.
-			"GOFLAGS=" + os.Getenv("GOFLAGS") + " -vet=off '-ldflags=-s -w'",
+			// Vetting, inlining and debug information would take most of the time.
+			"GOFLAGS=" + os.Getenv("GOFLAGS") + " -vet=off '-gcflags=example.com/...=-l -dwarf=false' '-ldflags=-s -w'",
 		}},
 		redis: server.Addr,
 	}
