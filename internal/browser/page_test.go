@@ -56,7 +56,8 @@ func TestBroadActionsAskFirst(t *testing.T) {
 
 	b.follow("Turn it off")
 	b.follow("Turn off")
-	if b.shows("Turned off"); !s.loads(read) || !s.loads(read) {
+	b.shows("Turned off")
+	if read(); !s.loads(read) {
 		t.Error("the cache is still on")
 	}
 	b.follow("Turn it on")
