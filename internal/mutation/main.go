@@ -1,6 +1,7 @@
 // Command mutation measures what package cachetest catches. It removes and spoils each put and evict
-// of the examples, one at a time, and runs plain tests that know nothing of the cache, with priming
-// and without. It exits with 1 on a false alarm, or if it catches too few. Run it from the repository's root.
+// of the examples, and the reads in spoiledReads, one at a time. It runs plain tests that know nothing
+// of the cache, with priming and without. It exits with 1 on a false alarm, or if it catches too few.
+// Run it from the repository's root.
 package main
 
 import (
@@ -34,7 +35,7 @@ func run(ctx context.Context) error {
 		return err
 	}
 
-	var all, refused, primed, unprimed int
+	var all, reads, refused, primed, unprimed int
 	for _, s := range subjects {
 		dir := filepath.Join(root, s.dir)
 		mutants, err := s.mutate(ctx, dir)
@@ -51,6 +52,9 @@ func run(ctx context.Context) error {
 			}
 		}
 		for _, m := range mutants {
+			if m.inDeclaration {
+				reads++
+			}
 			if m.refused {
 				refused++
 				fmt.Printf("%-8s %-8s %s\n", "refused", "refused", m)
@@ -66,6 +70,9 @@ func run(ctx context.Context) error {
 				unprimed++
 			}
 		}
+	}
+	if want := 2 * len(spoiledReads); reads != want {
+		return fmt.Errorf("%d mutants of reads, not %d; mend spoiledReads in internal/mutation/subjects.go", reads, want)
 	}
 	share := func(n int) float64 { return float64(n) / float64(all) }
 	fmt.Printf("\nOf %d mutants that generate, %d (%.0f%%) are caught with priming, and %d (%.0f%%) without. The generator refuses %d more. No false alarm.\n",
@@ -93,7 +100,7 @@ func (m mutant) verdict(out string, passed bool) string {
 		return "unnamed"
 	}
 	for _, named := range method.FindAllStringSubmatch(match[1]+match[2], -1) {
-		if named[1] != m.iface+"."+m.method {
+		if named[1] != m.writer {
 			return "misnamed"
 		}
 	}

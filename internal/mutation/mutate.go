@@ -16,17 +16,21 @@ import (
 	"github.com/cachegen/cachegen/gen"
 )
 
-// A mutant is one directive, removed or spoiled.
+// A mutant is one directive or one reads, removed or spoiled.
 type mutant struct {
 	id, file      string
 	iface, method string
 	line          int // from 0
 	was, now      string
-	// round is its place among the mutants of its method.
+	// comment is the line as it becomes, and writer the method that cachetest should name.
+	comment, writer string
+	// inDeclaration says that it shows in the func that declares the readers, and not in its own method.
+	inDeclaration bool
+	// round is its place among the mutants that show in the same func.
 	round int
 
 	refused bool
-	body    string // of the decorator's method
+	body    string // of that func
 }
 
 func (m mutant) String() string {
@@ -56,22 +60,32 @@ func find(path string) (mutants []mutant, err error) {
 		if !ok {
 			continue
 		}
+		declarationRound := 0
 		for _, method := range iface.Methods.List {
 			if method.Doc == nil || len(method.Names) == 0 {
 				continue
 			}
 			round := 0
 			for _, comment := range method.Doc.List {
+				m := mutant{file: path, iface: spec.Name.Name, method: method.Names[0].Name, line: fset.Position(comment.Pos()).Line - 1}
+				for _, m := range m.ofReads(comment.Text) {
+					m.round, m.id = declarationRound, fmt.Sprint(m.iface, declarationRound)
+					mutants = append(mutants, m)
+					declarationRound++
+				}
 				match := writeDirective.FindStringSubmatch(comment.Text)
 				if match == nil {
 					continue
 				}
-				m := mutant{file: path, iface: spec.Name.Name, method: method.Names[0].Name, line: fset.Position(comment.Pos()).Line - 1, was: match[1]}
+				m.was, m.writer = match[1], m.iface+"."+m.method
 				name := m.iface + "." + m.method + " " + m.was
 				if spoils[name] == "" {
 					return nil, fmt.Errorf("add %q to the spoils in internal/mutation/subjects.go", name)
 				}
 				for _, m.now = range []string{"", spoils[name]} {
+					if m.comment = "//"; m.now != "" {
+						m.comment = "//cache:" + m.now
+					}
 					m.round, m.id = round, fmt.Sprint(m.iface, ".", m.method, round)
 					mutants = append(mutants, m)
 					round++
@@ -80,6 +94,19 @@ func find(path string) (mutants []mutant, err error) {
 		}
 	}
 	return mutants, nil
+}
+
+// ofReads returns the mutants of the reads in a comment on m's method.
+func (m mutant) ofReads(comment string) (mutants []mutant) {
+	for _, m.was = range strings.Fields(comment) {
+		if spoil, ok := spoiledReads[m.iface+"."+m.method+" "+m.was]; ok {
+			for _, m.now = range []string{"", spoil.slip} {
+				m.comment, m.writer, m.inDeclaration = strings.Replace(comment, m.was, m.now, 1), spoil.writer, true
+				mutants = append(mutants, m)
+			}
+		}
+	}
+	return mutants
 }
 
 // mutate has the generator write each mutant's method, and puts them all into the package's
@@ -92,7 +119,7 @@ func (s subject) mutate(ctx context.Context, dir string) (mutants []mutant, err 
 		}
 		mutants = append(mutants, found...)
 	}
-	// A directive shows only in its own method, so one run takes a mutant of each.
+	// A directive shows in only one func, so one run takes a mutant of each.
 	for round := 0; ; round++ {
 		var batch []*mutant
 		for i := range mutants {
@@ -115,9 +142,7 @@ func generate(ctx context.Context, dir string, batch []*mutant) (err error) {
 		if err := edit(m.file, func(text string) string {
 			original = text
 			lines := strings.Split(text, "\n")
-			if lines[m.line] = "//"; m.now != "" {
-				lines[m.line] = "//cache:" + m.now
-			}
+			lines[m.line] = m.comment
 			return strings.Join(lines, "\n")
 		}); err != nil {
 			return err
@@ -145,7 +170,7 @@ func generate(ctx context.Context, dir string, batch []*mutant) (err error) {
 	return nil
 }
 
-// bodyIn finds the statements of the mutant's method in a generated file.
+// bodyIn finds the statements of the mutant's func in a generated file.
 func (m mutant) bodyIn(text string) (from, to int, pkg string, err error) {
 	file, err := parser.ParseFile(token.NewFileSet(), m.output(), text, 0)
 	if err != nil {
@@ -153,11 +178,19 @@ func (m mutant) bodyIn(text string) (from, to int, pkg string, err error) {
 	}
 	for _, decl := range file.Decls {
 		f, ok := decl.(*ast.FuncDecl)
-		if ok && f.Recv != nil && f.Name.Name == m.method && strings.HasSuffix(text[:f.Recv.Closing-file.FileStart], "*cached"+m.iface) {
+		if ok && m.showsIn(f, text[f.Pos()-file.FileStart:f.Name.Pos()-file.FileStart]) {
 			return int(f.Body.Lbrace-file.FileStart) + 1, int(f.Body.Rbrace - file.FileStart), file.Name.Name, nil
 		}
 	}
 	return 0, 0, "", fmt.Errorf("%s has no method for %v", m.output(), m)
+}
+
+// showsIn is given the text of f before its name.
+func (m mutant) showsIn(f *ast.FuncDecl, head string) bool {
+	if m.inDeclaration {
+		return f.Name.Name == "declare"+m.iface
+	}
+	return f.Name.Name == m.method && strings.HasSuffix(head, "*cached"+m.iface+") ")
 }
 
 func splice(dir string, mutants []mutant) error {
@@ -169,7 +202,10 @@ func splice(dir string, mutants []mutant) error {
 			if from, _, pkg, failed = m.bodyIn(text); failed != nil || m.refused {
 				return text
 			}
-			return fmt.Sprintf("%s\nif mutantEnv(\"MUTANT\") == %q {%s\nreturn\n}\n%s", text[:from], m.id, m.body, text[from:])
+			if !m.inDeclaration {
+				m.body += "\nreturn\n"
+			}
+			return fmt.Sprintf("%s\nif mutantEnv(\"MUTANT\") == %q {%s}\n%s", text[:from], m.id, m.body, text[from:])
 		}); err != nil || failed != nil {
 			return errors.Join(err, failed)
 		}

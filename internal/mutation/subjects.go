@@ -1,6 +1,6 @@
 package main
 
-// A subject is a package with a plain_test.go, and the files whose puts and evicts are mutated.
+// A subject is a package with a plain_test.go, and the files whose puts, evicts and reads are mutated.
 type subject struct {
 	dir   string
 	files []string
@@ -34,8 +34,10 @@ var spoils = map[string]string{
 	"Accounts.Join evict tag=account(userID)":              "evict tag=account(orgID)",
 	"Settings.Reset evict all":                             `evict all scope="default"`,
 
-	"Invoices.Pay evict key=id":             "evict key=id+1",
-	"Inventory.PlaceOrder evict key=itemID": "evict key=int64(units)",
+	"Invoices.Pay evict key=id": "evict key=id+1",
+
+	"Inventory.PlaceOrder evict name=sold key=itemID": "evict name=sold key=int64(units)",
+	"Catalog.SetPrice evict rows":                     "evict rows condition=price == 0",
 
 	"Queries.CreateAuthor put key=result.ID":                       "put key=result.ID-1",
 	"Queries.CreateAuthor evict name=authorsByEmail key=arg.Email": "evict name=authorsByEmail key=arg.Name",
@@ -49,4 +51,11 @@ var spoils = map[string]string{
 	"Members.Create evict name=memberSearch all": "evict name=memberSearch key=*m",
 	"Members.Delete evict tag=member(id)":        "evict key=id",
 	"Members.Delete evict name=memberSearch all": "evict name=memberSearch key=Member{}",
+}
+
+// spoiledReads has, for each reads whose rows a decorated method writes, the wrong column and that
+// writer. The shop's other reads change only by plain SQL, which leaves cachetest no writer to name.
+var spoiledReads = map[string]struct{ slip, writer string }{
+	"Catalog.Item reads=items.id(id)":           {"reads=items.sale_id(id)", "Catalog.SetPrice"},
+	"Catalog.Goods reads=items.sale_id(saleID)": {"reads=items.id(saleID)", "Catalog.SetPrice"},
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/cachegen/cachegen/examples/shop/web"
 	"github.com/cachegen/cachegen/runtime/cache"
 	"github.com/cachegen/cachegen/runtime/cacheprom"
+	"github.com/cachegen/cachegen/runtime/cachesql"
 )
 
 // Run serves until ctx ends. Once it listens, it prints its URL to out.
@@ -50,9 +51,15 @@ func Run(ctx context.Context, args []string, out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	// Close runs before the database closes, since reloads use that. Its error means lost evictions.
+	// Close runs before the database closes, since reloads and the feed use that. Its error means lost evictions.
 	defer func() { err = errors.Join(err, m.Close()) }()
 
+	if err := db.InstallTriggers(ctx); err != nil {
+		return fmt.Errorf("install the triggers: %w", err)
+	}
+	if err := cachesql.Follow(ctx, m, db.SQL(), cachesql.Options{Dialect: cachesql.SQLite}); err != nil {
+		return err
+	}
 	catalog, err := store.NewCachedCatalog(db, m)
 	if err != nil {
 		return err
@@ -64,27 +71,23 @@ func Run(ctx context.Context, args []string, out io.Writer) (err error) {
 	mux := web.New(catalog, inventory)
 	mux.Handle("GET /metrics", metrics(db, m))
 
-	feed := store.NewFeed(db, m)
-	if err := feed.CatchUp(ctx); err != nil {
-		return err
-	}
 	listener, err := net.Listen("tcp", *addr)
 	if err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "serving on http://%s\n", listener.Addr())
-	return serve(ctx, listener, mux, feed)
+	return serve(ctx, listener, mux)
 }
 
 func metrics(db *store.DB, m *cache.Manager) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(cacheprom.NewCollector(m), prometheus.NewCounterFunc(
-		prometheus.CounterOpts{Name: "shop_db_queries_total", Help: "Queries and transactions."},
+		prometheus.CounterOpts{Name: "shop_db_queries_total", Help: "Queries and transactions, without the feed's."},
 		func() float64 { return float64(db.Queries()) }))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
 
-func serve(ctx context.Context, listener net.Listener, handler http.Handler, feed *store.Feed) error {
+func serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error {
@@ -94,7 +97,7 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler, fee
 		return nil
 	})
 	tasks.Go(func() error {
-		feed.Follow(ctx) // until the end
+		<-ctx.Done()
 		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 15*time.Second)
 		defer cancel()
 		return server.Shutdown(grace)

@@ -39,10 +39,11 @@ func (p plan) run(ctx context.Context) (*result, error) {
 	defer redis.Close()
 
 	var r result
-	if err := p.round(ctx, &r, []string{"-no-cache"}, step{name: "cache off"}); err != nil {
+	args := []string{"-redis=" + redis.Addr, "-redis-timeout=" + p.redisTimeout.String()}
+	if err := p.round(ctx, &r, append(args, "-no-cache"), step{name: "cache off"}); err != nil {
 		return nil, err
 	}
-	return &r, p.round(ctx, &r, []string{"-redis=" + redis.Addr, "-redis-timeout=" + p.redisTimeout.String()},
+	return &r, p.round(ctx, &r, args,
 		step{name: "cache on"},
 		step{
 			name: "Redis down", outage: true,

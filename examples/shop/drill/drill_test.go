@@ -101,8 +101,7 @@ func TestAuditFindsOverselling(t *testing.T) {
 	}
 	defer db.Close()
 	_, err = db.SQL().Exec(`
-		UPDATE items SET sold = 11 WHERE id = 1;
-		UPDATE items SET sold = 1 WHERE id IN (2, 4);
+		INSERT INTO sold VALUES (1, 11), (2, 1), (4, 1);
 		INSERT INTO orders (item_id, units, price) VALUES (1, 11, 0), (3, 1, 0), (4, 1, 0)`)
 	if err != nil {
 		t.Fatal(err)

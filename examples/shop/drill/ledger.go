@@ -77,8 +77,9 @@ type books struct {
 func (l *ledger) audit(ctx context.Context, db *sql.DB) (books, error) {
 	var b books
 	rows, err := db.QueryContext(ctx, `
-		SELECT id, supply, sold, coalesce(total, 0) FROM items
-		LEFT JOIN (SELECT item_id, sum(units) AS total FROM orders GROUP BY item_id) ON item_id = id`)
+		SELECT id, supply, coalesce(sold.units, 0), coalesce(total, 0) FROM items
+		LEFT JOIN sold ON sold.item_id = id
+		LEFT JOIN (SELECT item_id, sum(units) AS total FROM orders GROUP BY item_id) o ON o.item_id = id`)
 	if err != nil {
 		return b, err
 	}

@@ -73,7 +73,7 @@ type result struct {
 }
 
 const legend = `
-queries  queries and transactions of both instances, polls of the changes table included
+queries  queries and transactions of both instances, without the feed's
 failed   any error or unexpected status, but for the next two
 refused  orders that got 503 while Redis was down, as writers under rwlock must
 busy     503 after a second's wait for a lock

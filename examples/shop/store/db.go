@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
-	_ "embed" // the schema
+	_ "embed" // the SQL
 	"errors"
 	"fmt"
 	"net/url"
@@ -15,12 +15,17 @@ import (
 //go:embed schema.sql
 var schema string
 
+//go:embed triggers.sql
+var triggers string
+
 const (
-	settings    = "?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=foreign_keys(ON)&_txlock=immediate"
+	settings    = "?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=foreign_keys(ON)&_pragma=recursive_triggers(ON)&_txlock=immediate"
 	connections = 8
+	// schemaVersion is what schema.sql sets.
+	schemaVersion = 2
 )
 
-// DB is a Catalog and an Inventory on SQLite. It knows nothing of the cache.
+// DB is a Catalog and an Inventory on SQLite. Its queries know nothing of the cache.
 type DB struct {
 	pool    *sql.DB
 	queries atomic.Uint64
@@ -37,8 +42,11 @@ func Open(ctx context.Context, path string) (*DB, error) {
 	db := &DB{pool: pool}
 	err = db.inTx(ctx, func(tx *sql.Tx) error {
 		var version int
-		if err := tx.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil || version > 0 {
+		if err := tx.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil || version == schemaVersion {
 			return err
+		}
+		if version != 0 {
+			return errors.New("it has the tables of another version of the shop; delete it, or give another -db")
 		}
 		_, err := tx.ExecContext(ctx, schema)
 		return err
@@ -47,6 +55,15 @@ func Open(ctx context.Context, path string) (*DB, error) {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), pool.Close())
 	}
 	return db, nil
+}
+
+// InstallTriggers makes the database note each change to the rows that the readers name. A larger
+// service would give triggers.sql to its migration tool. It is one transaction, since instances may start together.
+func (db *DB) InstallTriggers(ctx context.Context) error {
+	return db.inTx(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, triggers)
+		return err
+	})
 }
 
 // Close closes the database.

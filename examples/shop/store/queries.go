@@ -40,27 +40,46 @@ func (db *DB) BestSellers(ctx context.Context) ([]BestSeller, error) {
 		GROUP BY items.id ORDER BY total DESC, items.id LIMIT 10`)
 }
 
-// Stock implements Inventory.
-func (db *DB) Stock(ctx context.Context, itemID int64) (int, error) {
-	left, err := first(all(ctx, db, func(n *int) []any { return []any{n} },
-		"SELECT supply - sold FROM items WHERE id = ?", itemID))
+// SetPrice implements Catalog.
+func (db *DB) SetPrice(ctx context.Context, id, price int64) (*Item, error) {
+	return first(all(ctx, db, (*Item).columns,
+		"UPDATE items SET price = ? WHERE id = ? RETURNING id, sale_id, name, price", price, id))
+}
+
+// Supply implements Inventory.
+func (db *DB) Supply(ctx context.Context, itemID int64) (int, error) {
+	return db.number(ctx, "SELECT supply FROM items WHERE id = ?", itemID)
+}
+
+// Sold implements Inventory.
+func (db *DB) Sold(ctx context.Context, itemID int64) (int, error) {
+	return db.number(ctx, "SELECT coalesce(sum(units), 0) FROM sold WHERE item_id = ?", itemID)
+}
+
+func (db *DB) number(ctx context.Context, query string, args ...any) (int, error) {
+	n, err := first(all(ctx, db, func(n *int) []any { return []any{n} }, query, args...))
 	if err != nil {
 		return 0, err
 	}
-	return *left, nil
+	return *n, nil
 }
 
-// PlaceOrder implements Inventory. The UPDATE's condition is what prevents overselling; no cache
-// or lock is trusted with that. An unknown item has no units, so it too is ErrSoldOut.
+// PlaceOrder implements Inventory. The transaction has SQLite's write lock from its start, which is
+// what prevents overselling; no cache is trusted with that. An unknown item too is ErrSoldOut.
 func (db *DB) PlaceOrder(ctx context.Context, itemID int64, units int) (*Order, error) {
 	order := &Order{ItemID: itemID, Units: units}
 	err := db.inTx(ctx, func(tx *sql.Tx) error {
-		err := tx.QueryRowContext(ctx,
-			"UPDATE items SET sold = sold + ?1 WHERE id = ?2 AND supply - sold >= ?1 RETURNING price, supply - sold",
-			units, itemID).Scan(&order.Price, &order.Left)
+		err := tx.QueryRowContext(ctx, `
+			SELECT price, supply - coalesce(units, 0) - ? AS remaining FROM items LEFT JOIN sold ON item_id = id
+			WHERE id = ? AND remaining >= 0`, units, itemID).Scan(&order.Price, &order.Left)
 		if errors.Is(err, sql.ErrNoRows) {
 			return ErrSoldOut
 		}
+		if err != nil {
+			return err
+		}
+		_, err = tx.ExecContext(ctx,
+			"INSERT INTO sold VALUES (?1, ?2) ON CONFLICT DO UPDATE SET units = units + ?2", itemID, units)
 		if err != nil {
 			return err
 		}

@@ -44,6 +44,24 @@ func (c *cachedCatalog) BestSellers(ctx context.Context) ([]BestSeller, error) {
 	return c.caches.bestSellers.Get(ctx, c.src, struct{}{})
 }
 
+func (c *cachedCatalog) SetPrice(ctx context.Context, id int64, price int64) (result *Item, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Catalog.SetPrice(id, price)", id, price)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
+		Call: func(ctx context.Context) (err error) {
+			result, err = c.src.Next.SetPrice(ctx, id, price)
+			return err
+		},
+		After: func(w *decor.Writes, _ error) {
+			// evict rows
+			w.EvictRows()
+		},
+	})
+	return result, err
+}
+
 type catalogCaches struct {
 	sales       *decor.Reader[Catalog, int, []Sale]
 	sale        *decor.Reader[Catalog, int64, *Sale]
@@ -60,44 +78,50 @@ type catalogGoodsArgs = struct {
 func declareCatalog(p *decor.Plan) *catalogCaches {
 	caches := &catalogCaches{}
 
-	// cacheable name=saleList condition=page == 1
-	saleList := decor.Cache{Name: "saleList", TTL: time.Minute, Local: 10 * time.Second}
+	// cacheable name=saleList reads=sales condition=page == 1
+	saleList := decor.Cache{Name: "saleList", Layout: "$1 reads=sales", TTL: time.Minute, Local: 500 * time.Millisecond}
 	caches.sales = decor.NewReader(p, decor.Read[int, []Sale]{
 		Cache: saleList, Method: "Catalog.Sales", Params: []string{"page"},
 		Key:       func(_ context.Context, k *decor.Key, page int) { decor.Part(k, page) },
+		Tags:      func(_ context.Context, k *decor.Key, _ int) { decor.AnyRow(k, "sales") },
 		Condition: func(_ context.Context, page int) bool { return page == 1 },
 	}, func(ctx context.Context, src *decor.Source[Catalog], page int) ([]Sale, error) {
 		return src.Next.Sales(ctx, page)
 	})
 
-	// cacheable name=sales notfound=ErrNotFound
-	sales := decor.Cache{Name: "sales", TTL: time.Minute, Local: 10 * time.Second}
+	// cacheable name=sales reads=sales.id(id) notfound=ErrNotFound
+	sales := decor.Cache{Name: "sales", Layout: "$1 reads=sales:id($1)", TTL: time.Minute, Local: 500 * time.Millisecond}
 	caches.sale = decor.NewReader(p, decor.Read[int64, *Sale]{
 		Cache: sales, Method: "Catalog.Sale", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
+		Tags:     func(_ context.Context, k *decor.Key, id int64) { decor.Row(k, "sales", "id", id) },
 		NotFound: func(_ context.Context, _ int64) error { return ErrNotFound },
 	}, func(ctx context.Context, src *decor.Source[Catalog], id int64) (*Sale, error) {
 		return src.Next.Sale(ctx, id)
 	})
 
-	// cacheable name=goods key=saleID condition=page == 1
-	goods := decor.Cache{Name: "goods", Layout: "$1", TTL: time.Minute, Local: 10 * time.Second}
+	// cacheable name=goods reads=items.sale_id(saleID) key=saleID condition=page == 1
+	goods := decor.Cache{Name: "goods", Layout: "$1 reads=items:sale_id($1)", TTL: time.Minute, Local: 500 * time.Millisecond}
 	caches.goods = decor.NewReader(p, decor.Read[catalogGoodsArgs, []Item]{
 		Cache: goods, Method: "Catalog.Goods", Params: []string{"saleID", "page"},
-		Key:       func(_ context.Context, k *decor.Key, args catalogGoodsArgs) { decor.Part(k, args.saleID) },
+		Key: func(_ context.Context, k *decor.Key, args catalogGoodsArgs) { decor.Part(k, args.saleID) },
+		Tags: func(_ context.Context, k *decor.Key, args catalogGoodsArgs) {
+			decor.Row(k, "items", "sale_id", args.saleID)
+		},
 		Condition: func(_ context.Context, args catalogGoodsArgs) bool { return args.page == 1 },
 	}, func(ctx context.Context, src *decor.Source[Catalog], args catalogGoodsArgs) ([]Item, error) {
 		return src.Next.Goods(ctx, args.saleID, args.page)
 	})
 
-	// cacheable name=items notfound=ErrNotFound sync=lock wait=1s busy=fail
+	// cacheable name=items reads=items.id(id) notfound=ErrNotFound sync=lock wait=1s busy=fail
 	items := decor.Cache{
-		Name: "items",
-		TTL:  time.Minute, Local: 10 * time.Second, Sync: decor.Lock, Wait: time.Second, BusyFail: true,
+		Name: "items", Layout: "$1 reads=items:id($1)",
+		TTL: time.Minute, Local: 500 * time.Millisecond, Sync: decor.Lock, Wait: time.Second, BusyFail: true,
 	}
 	caches.item = decor.NewReader(p, decor.Read[int64, *Item]{
 		Cache: items, Method: "Catalog.Item", Params: []string{"id"},
 		Key:      func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
+		Tags:     func(_ context.Context, k *decor.Key, id int64) { decor.Row(k, "items", "id", id) },
 		NotFound: func(_ context.Context, _ int64) error { return ErrNotFound },
 	}, func(ctx context.Context, src *decor.Source[Catalog], id int64) (*Item, error) {
 		return src.Next.Item(ctx, id)
@@ -106,7 +130,7 @@ func declareCatalog(p *decor.Plan) *catalogCaches {
 	// cacheable name=bestSellers refresh=2s idle=5m background eventual
 	bestSellers := decor.Cache{
 		Name: "bestSellers",
-		TTL:  time.Minute, Local: 10 * time.Second, Refresh: 2 * time.Second, Idle: 5 * time.Minute, Background: true, Eventual: true,
+		TTL:  time.Minute, Local: 500 * time.Millisecond, Refresh: 2 * time.Second, Idle: 5 * time.Minute, Background: true, Eventual: true,
 	}
 	caches.bestSellers = decor.NewReader(p, decor.Read[struct{}, []BestSeller]{
 		Cache: bestSellers, Method: "Catalog.BestSellers", Params: []string{},
@@ -131,8 +155,12 @@ type cachedInventory struct {
 	caches *inventoryCaches
 }
 
-func (c *cachedInventory) Stock(ctx context.Context, itemID int64) (int, error) {
-	return c.caches.stock.Get(ctx, c.src, itemID)
+func (c *cachedInventory) Supply(ctx context.Context, itemID int64) (int, error) {
+	return c.caches.supply.Get(ctx, c.src, itemID)
+}
+
+func (c *cachedInventory) Sold(ctx context.Context, itemID int64) (int, error) {
+	return c.caches.sold.Get(ctx, c.src, itemID)
 }
 
 func (c *cachedInventory) PlaceOrder(ctx context.Context, itemID int64, units int) (result *Order, err error) {
@@ -142,39 +170,50 @@ func (c *cachedInventory) PlaceOrder(ctx context.Context, itemID int64, units in
 	}
 	err = c.src.Write(ctx, decor.Write{
 		Before: func(w *decor.Writes) {
-			// evict key=itemID
-			w.Lock("stock", time.Second, func(k *decor.Key) { decor.Part(k, itemID) })
+			// evict name=sold key=itemID
+			w.Lock("sold", time.Second, func(k *decor.Key) { decor.Part(k, itemID) })
 		},
 		Call: func(ctx context.Context) (err error) {
 			result, err = c.src.Next.PlaceOrder(ctx, itemID, units)
 			return err
 		},
 		After: func(w *decor.Writes, _ error) {
-			// evict key=itemID
-			w.Evict("stock", func(k *decor.Key) { decor.Part(k, itemID) })
+			// evict name=sold key=itemID
+			w.Evict("sold", func(k *decor.Key) { decor.Part(k, itemID) })
 		},
 	})
 	return result, err
 }
 
 type inventoryCaches struct {
-	stock *decor.Reader[Inventory, int64, int]
+	supply *decor.Reader[Inventory, int64, int]
+	sold   *decor.Reader[Inventory, int64, int]
 }
 
 func declareInventory(p *decor.Plan) *inventoryCaches {
 	caches := &inventoryCaches{}
 
-	// cacheable
-	stock := decor.Cache{
-		Name: "stock",
-		TTL:  time.Minute, Local: decor.Off, Sync: decor.RWLock, Wait: time.Second,
-	}
-	caches.stock = decor.NewReader(p, decor.Read[int64, int]{
-		Cache: stock, Method: "Inventory.Stock", Params: []string{"itemID"},
+	// cacheable name=supply reads=items.id(itemID) local=500ms notfound=ErrNotFound
+	supply := decor.Cache{Name: "supply", Layout: "$1 reads=items:id($1)", TTL: time.Minute, Local: 500 * time.Millisecond}
+	caches.supply = decor.NewReader(p, decor.Read[int64, int]{
+		Cache: supply, Method: "Inventory.Supply", Params: []string{"itemID"},
 		Key:      func(_ context.Context, k *decor.Key, itemID int64) { decor.Part(k, itemID) },
+		Tags:     func(_ context.Context, k *decor.Key, itemID int64) { decor.Row(k, "items", "id", itemID) },
 		NotFound: func(_ context.Context, _ int64) error { return ErrNotFound },
 	}, func(ctx context.Context, src *decor.Source[Inventory], itemID int64) (int, error) {
-		return src.Next.Stock(ctx, itemID)
+		return src.Next.Supply(ctx, itemID)
+	})
+
+	// cacheable name=sold sync=rwlock wait=1s
+	sold := decor.Cache{
+		Name: "sold",
+		TTL:  time.Minute, Local: decor.Off, Sync: decor.RWLock, Wait: time.Second,
+	}
+	caches.sold = decor.NewReader(p, decor.Read[int64, int]{
+		Cache: sold, Method: "Inventory.Sold", Params: []string{"itemID"},
+		Key: func(_ context.Context, k *decor.Key, itemID int64) { decor.Part(k, itemID) },
+	}, func(ctx context.Context, src *decor.Source[Inventory], itemID int64) (int, error) {
+		return src.Next.Sold(ctx, itemID)
 	})
 	return caches
 }

@@ -17,7 +17,7 @@ import (
 // request holds the parameters of every route. One that is not given is 1.
 type request struct {
 	ctx         context.Context
-	id          int64
+	id, cents   int64
 	page, units int
 }
 
@@ -34,6 +34,7 @@ func parse(r *http.Request) (request, error) {
 	req := request{
 		ctx:   r.Context(),
 		id:    number("id", r.PathValue("id"), 1<<53),
+		cents: number("cents", r.PathValue("cents"), 100_000_000),
 		page:  int(number("page", query.Get("page"), 10_000)),
 		units: int(number("units", query.Get("units"), 100)),
 	}

@@ -17,6 +17,7 @@ func New(catalog store.Catalog, inventory store.Inventory) *http.ServeMux {
 	mux.Handle("GET /sales/{id}", answer(http.StatusOK, a.sale))
 	mux.Handle("GET /sales/{id}/goods", answer(http.StatusOK, a.goods))
 	mux.Handle("GET /items/{id}", answer(http.StatusOK, a.item))
+	mux.Handle("PUT /items/{id}/price/{cents}", answer(http.StatusOK, a.setPrice))
 	mux.Handle("GET /items/{id}/stock", answer(http.StatusOK, a.stock))
 	mux.Handle("POST /items/{id}/orders", answer(http.StatusCreated, a.order))
 	mux.Handle("GET /bestsellers", answer(http.StatusOK, a.bestSellers))
@@ -48,6 +49,10 @@ func (a api) item(r request) (*store.Item, error) {
 	return item, err
 }
 
+func (a api) setPrice(r request) (*store.Item, error) {
+	return a.catalog.SetPrice(r.ctx, r.id, r.cents)
+}
+
 func (a api) bestSellers(r request) ([]store.BestSeller, error) { return a.catalog.BestSellers(r.ctx) }
 
 type stock struct {
@@ -55,17 +60,21 @@ type stock struct {
 }
 
 func (a api) stock(r request) (stock, error) {
-	left, err := a.inventory.Stock(r.ctx, r.id)
-	return stock{left}, err
+	supply, err := a.inventory.Supply(r.ctx, r.id)
+	if err != nil {
+		return stock{}, err
+	}
+	sold, err := a.inventory.Sold(r.ctx, r.id)
+	return stock{supply - sold}, err
 }
 
 func (a api) order(r request) (*store.Order, error) {
 	// Most of the crowd comes too late, and is turned away without a lock or a transaction.
-	left, err := a.inventory.Stock(r.ctx, r.id)
+	stock, err := a.stock(r)
 	if err != nil {
 		return nil, err
 	}
-	if left < r.units {
+	if stock.Left < r.units {
 		return nil, store.ErrSoldOut
 	}
 	return a.inventory.PlaceOrder(r.ctx, r.id, r.units)

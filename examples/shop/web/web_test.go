@@ -2,7 +2,6 @@ package web_test
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -17,6 +16,7 @@ import (
 	"github.com/cachegen/cachegen/examples/shop/web"
 	"github.com/cachegen/cachegen/internal/redistest"
 	"github.com/cachegen/cachegen/runtime/cache"
+	"github.com/cachegen/cachegen/runtime/cachesql"
 )
 
 func must(t *testing.T, err error) {
@@ -31,6 +31,7 @@ func openDB(t *testing.T) *store.DB {
 	db, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "a shop?.db"))
 	must(t, err)
 	t.Cleanup(func() { _ = db.Close() })
+	must(t, db.InstallTriggers(t.Context()))
 	return db
 }
 
@@ -40,19 +41,24 @@ type instance struct {
 	h http.Handler
 }
 
-// start makes an instance. redis may be nil.
-func start(t *testing.T, redis *redistest.Server, catalog store.Catalog, inventory store.Inventory) instance {
+// start makes an instance. redis may be nil, and it then follows no feed.
+func start(t *testing.T, redis *redistest.Server, catalog store.Catalog, db *store.DB) instance {
 	t.Helper()
 	opts := cache.Options{Prefix: "shop", Timeout: 10 * time.Second, Logger: slog.New(slog.DiscardHandler)}
+	// Only an eviction ends these copies, however slow the machine.
+	opts.Caches = map[string]cache.Override{"goods": {LocalTTL: time.Minute}, "items": {LocalTTL: time.Minute}}
 	if redis != nil {
 		opts.Redis = redis.Client()
 	}
 	m, err := cache.New(opts)
 	must(t, err)
 	t.Cleanup(func() { _ = m.Close() })
+	if redis != nil {
+		must(t, cachesql.Follow(t.Context(), m, db.SQL(), cachesql.Options{Dialect: cachesql.SQLite}))
+	}
 	catalog, err = store.NewCachedCatalog(catalog, m)
 	must(t, err)
-	inventory, err = store.NewCachedInventory(inventory, m)
+	inventory, err := store.NewCachedInventory(db, m)
 	must(t, err)
 	return instance{t, m, web.New(catalog, inventory)}
 }
@@ -91,10 +97,12 @@ func TestWhatIsCached(t *testing.T) {
 		{"GET /sales/9/goods", 404, "not found", 1},
 		{"GET /items/2", 200, `"price":1002`, 1},
 		{"GET /items/999", 404, "not found", 1},
-		{"GET /items/1/stock", 200, `"left":10`, 1},
+		{"GET /items/1/stock", 200, `"left":10`, 2},
 		{"POST /items/1/orders?units=11", 409, "sold out", 0},
 		{"POST /items/999/orders", 404, "not found", 1},
 		{"POST /items/1/orders?units=-1", 400, "units must be", 0},
+		{"PUT /items/1/price/0", 400, "cents must be", 0},
+		{"PUT /items/999/price/5", 404, "not found", 4},
 		{"GET /items/x", 400, "id must be", 0},
 	} {
 		before := db.Queries()
@@ -166,8 +174,8 @@ func TestTheDatabaseAloneStopsOverselling(t *testing.T) {
 		})
 	}
 	buyers.Wait()
-	if left, err := db.Stock(t.Context(), 1); sold.Load() != 9 || left != 1 {
-		t.Errorf("sold %d of 10, leaving %d: %v", sold.Load(), left, err)
+	if taken, err := db.Sold(t.Context(), 1); sold.Load() != 9 || taken != 9 {
+		t.Errorf("sold %d of 10, and took %d from stock: %v", sold.Load(), taken, err)
 	}
 }
 
@@ -207,32 +215,59 @@ func TestBestSellersReloadWithNoCaller(t *testing.T) {
 	}
 }
 
-func TestPlainSQLReachesTheCache(t *testing.T) {
+func TestANewPriceShowsAtOnce(t *testing.T) {
+	t.Parallel()
+	db, redis := openDB(t), redistest.Start(t)
+	start(t, redis, db, db) // the poller
+	a := start(t, redis, db, db)
+	for _, cents := range []string{"499", "599", "699"} {
+		a.expect("PUT /items/1/price/"+cents, 200, `"price":`+cents)
+		a.expect("GET /items/1", 200, `"price":`+cents)
+		a.expect("GET /sales/1/goods", 200, `"price":`+cents)
+	}
+}
+
+func TestAnOrderLeavesTheCatalogCached(t *testing.T) {
 	t.Parallel()
 	db := openDB(t)
 	a := start(t, redistest.Start(t), db, db)
-	feed := store.NewFeed(db, a.m)
-	must(t, feed.CatchUp(t.Context()))
+	a.expect("GET /sales/1/goods", 200, "Item 1")
+	a.expect("POST /items/1/orders", 201, "")
+	a.expect("PUT /items/150/price/5", 200, "") // in another sale; it drains the outbox
+	a.expect("GET /sales/1/goods", 200, "Item 1")
+	if s := a.m.Stats()["goods"]; s.Misses != 1 {
+		t.Errorf("the goods were evicted: %+v", s)
+	}
+}
+
+func TestPlainSQLReachesTheCache(t *testing.T) {
+	t.Parallel()
+	db, redis := openDB(t), redistest.Start(t)
+	start(t, redis, db, db) // the poller
+	a := start(t, redis, db, db)
 	for _, c := range []struct{ sql, path, want string }{
 		{"UPDATE items SET price = 777 WHERE id = 1", "/items/1", `"price":777`},
 		{"UPDATE items SET price = 888 WHERE id = 1", "/sales/1/goods", `"price":888`},
 		{"UPDATE items SET supply = 55 WHERE id = 1", "/items/1/stock", `"left":55`},
 		{"UPDATE items SET sale_id = 2 WHERE id = 2", "/sales/1/goods", `"Item 21"`},
 		{"UPDATE items SET sale_id = 3 WHERE id = 3", "/sales/3/goods", `"Item 3"`},
-		{"INSERT INTO items VALUES (500, 1, 'New', 1, 1, 0)", "/items/500", "New"},
+		{"INSERT INTO items VALUES (500, 1, 'New', 1, 1)", "/items/500", "New"},
 		{"DELETE FROM items WHERE id = 500", "/items/500", "not found"},
 		{"INSERT INTO sales VALUES (4, 'Spring')", "/sales/4", "Spring"},
 		{"UPDATE sales SET name = 'Summer' WHERE id = 4", "/sales", "Summer"},
 		{"DELETE FROM sales WHERE id = 4", "/sales/4", "not found"},
 	} {
 		shows := func() bool { return strings.Contains(a.send("GET "+c.path).Body.String(), c.want) }
-		shows()
+		if shows() {
+			t.Fatalf("%s shows %s too soon", c.path, c.want)
+		}
 		_, err := db.SQL().Exec(c.sql)
 		must(t, err)
-		before := shows()
-		must(t, feed.CatchUp(t.Context()))
-		if got := fmt.Sprint(before, shows()); got != "false true" {
-			t.Errorf("%s: %s shows it before and after the feed: %s", c.sql, c.path, got)
+		// The deadline is short of the 30 s for which "not found" is kept.
+		for deadline := time.Now().Add(20 * time.Second); !shows(); time.Sleep(5 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("%s does not show %s", c.path, c.sql)
+			}
 		}
 	}
 }
