@@ -38,7 +38,13 @@ type call struct {
 	queued    bool
 	delivered moment
 
+	// raw says that only the feed evicts for it: it passed no decorator, or its process died.
+	raw bool
+	// outboxID is the highest that its commit can have used.
+	outboxID int64
+
 	write, byHand bool
+	bypass        bool
 	reachedSource bool // for a transaction, its last write did
 	tx            *transaction
 	fault         string // a wrong answer that needs no other call to show it
@@ -100,9 +106,9 @@ func (c *call) String() string {
 	for _, w := range c.wrote {
 		fmt.Fprintf(&b, ", wrote %d: v%d", w.id, w.version)
 	}
-	if c.queued && c.delivered == never {
+	if c.delivered == never {
 		b.WriteString(", queued")
-	} else if c.queued {
+	} else if c.queued || c.raw {
 		fmt.Fprintf(&b, ", queued until %.6f", c.delivered.Seconds())
 	}
 	if c.err != nil {

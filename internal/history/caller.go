@@ -15,9 +15,11 @@ import (
 // callsPerPhase is how long the callers of a round keep to one table and one share of writes.
 const callsPerPhase = 200
 
-// A caller makes one random call after another on a node.
+// A caller makes one random call after another on the node in a seat.
 type caller struct {
 	*node
+	seat   *seat
+	tables []*table
 	random *rand.Rand
 	spares func(*table) bool // says which tables to leave unwritten
 	calls  []*call
@@ -25,13 +27,18 @@ type caller struct {
 
 // next makes the call with the given serial number in its round.
 func (w *caller) next(serial int) {
+	w.seat.mu.RLock()
+	defer w.seat.mu.RUnlock()
+	w.node = w.seat.node
+
 	phase := serial / callsPerPhase
-	t := allTables[phase%len(allTables)]
+	t := w.tables[phase%len(w.tables)]
 	if w.random.IntN(10) == 0 {
-		t = allTables[w.random.IntN(len(allTables))]
+		t = w.tables[w.random.IntN(len(w.tables))]
 	}
 	// Many writes make races. Few let values live to be reloaded, to go stale and to be copied.
-	writePercent := [...]int{30, 3, 12}[phase%3]
+	lap := phase / len(w.tables)
+	writePercent := [...]int{30, 3, 12}[(phase%len(w.tables)+lap)%3]
 	if w.spares(t) {
 		writePercent = 0
 	}
@@ -48,9 +55,11 @@ func (w *caller) next(serial int) {
 	switch kind := w.random.IntN(8); {
 	case w.random.IntN(100) >= writePercent:
 		w.read(ctx, c, w.repos[t])
+	case t.fed && (kind > 4 || lap%2 == 1): // an evict rows would do the poller's work, so every other lap has none
+		w.writeRaw(ctx, c)
 	case kind == 0:
 		w.transact(ctx, c)
-	case kind == 1 && !t.rwlock: // Manager.Evict takes no lock
+	case kind == 1 && !t.rwlock && !t.fed: // Manager.Evict takes no lock
 		w.writeByHand(ctx, c)
 	default:
 		w.write(ctx, c, w.repos[t], w.repos[t])
@@ -58,6 +67,17 @@ func (w *caller) next(serial int) {
 	if c.cancelled = ctx.Err() != nil; c.cancelled {
 		c.saw, c.fault = nil, "" // the source may have cut its answer short
 	}
+	if w.dead.Load() {
+		c.saw, c.fault, c.err, c.write, c.raw = nil, "", nil, false, len(c.wrote) > 0 // only its commit is left
+	}
+	w.returned(c)
+	w.calls = append(w.calls, c)
+}
+
+// record makes one call that is not chosen at random.
+func (w *caller) record(t *table, do func(context.Context, *call)) {
+	c := &call{node: w.index, table: t, start: now()}
+	do(context.WithValue(context.Background(), callKey{}, c), c)
 	w.returned(c)
 	w.calls = append(w.calls, c)
 }
@@ -71,7 +91,11 @@ func (w *caller) read(ctx context.Context, c *call, r repo) {
 	case n == 0 && !w.spares(c.table):
 		ctx, c.name = cache.WithForce(ctx), "forced "
 	case n == 1:
-		ctx, c.name = cache.WithBypass(ctx), "bypassing "
+		ctx, c.name, c.bypass = cache.WithBypass(ctx), "bypassing ", true
+	}
+	if list, ok := r.(listReader); ok && w.random.IntN(3) == 0 {
+		w.readList(ctx, c, list, w.random.IntN(lists))
+		return
 	}
 	get, name, other := r.Get, "Get", w.random.IntN(5) == 0
 	if batch, ok := r.(batchReader); ok && other {
@@ -81,7 +105,10 @@ func (w *caller) read(ctx context.Context, c *call, r repo) {
 	if inner, ok := r.(innerReader); ok && other {
 		get, name = inner.Inner, "Inner"
 	}
-	id := w.random.IntN(rowsPerTable)
+	w.readOne(ctx, c, name, get, w.random.IntN(rowsPerTable))
+}
+
+func (w *caller) readOne(ctx context.Context, c *call, name string, get func(context.Context, int) (*tables.Row, error), id int) {
 	c.name, c.args = c.name+name, []int{id}
 	row, err := get(ctx, id)
 	if absent := errors.Is(err, tables.ErrAbsent); err != nil && !absent {
@@ -94,10 +121,15 @@ func (w *caller) read(ctx context.Context, c *call, r repo) {
 func (w *caller) readBatch(ctx context.Context, c *call, r batchReader) {
 	c.name, c.args = c.name+"GetMany", w.someIDs()
 	rows, err := r.GetMany(ctx, slices.Clone(c.args))
+	c.sawList(c.args, rows, err)
+}
+
+// sawList records the answer to a call for the rows with these IDs, in their order.
+func (c *call) sawList(ids []int, rows []*tables.Row, err error) {
 	if c.err = err; err != nil {
 		return
 	}
-	for _, id := range c.args {
+	for _, id := range ids {
 		found := reading{id: id}
 		if len(rows) > 0 && rows[0].ID == id {
 			found.row, rows = rows[0], rows[1:]
@@ -105,7 +137,7 @@ func (w *caller) readBatch(ctx context.Context, c *call, r batchReader) {
 		c.saw = append(c.saw, found)
 	}
 	if len(rows) > 0 {
-		c.fault = "a batch returned rows out of order, or not asked for"
+		c.fault = "a call returned rows out of order, or not asked for"
 	}
 }
 

@@ -16,6 +16,12 @@ func wrote(t *table, delivered moment) *call {
 	return &call{table: t, start: 10, end: 20, delivered: delivered, write: true, reachedSource: true, wrote: []change{{version: 1}}}
 }
 
+func wroteRaw(t *table, delivered moment) *call {
+	c := wrote(t, delivered)
+	c.raw = true
+	return c
+}
+
 func read(t *table, node int, start moment, version int) *call {
 	return &call{table: t, node: node, start: start, end: start + 1, saw: []reading{{row: &tables.Row{Version: version, Owner: 1}}}}
 }
@@ -68,6 +74,13 @@ func TestVerdicts(t *testing.T) {
 		{name: "revived under rwlock", calls: []*call{wrote(strict, 20), read(strict, 1, 30, 0)}, rollbacks: lost},
 		{name: "revived under rwlock after the healing", calls: []*call{wrote(strict, 20), read(strict, 1, 41, 0)}, rollbacks: lost, broken: []int{1, 3}},
 
+		{name: "old after rows", calls: []*call{wrote(fed, 50), read(fed, 0, 30, 0)}, broken: []int{1}},
+		{name: "old while in the outbox", calls: []*call{wroteRaw(fedDirect, 50), read(fedDirect, 0, 30, 0)}},
+		{name: "old after the outbox", calls: []*call{wroteRaw(fedDirect, 50), read(fedDirect, 1, 60, 0)}, broken: []int{5}},
+		{name: "old copy after the outbox", calls: []*call{wroteRaw(fed, 50), read(fed, 1, 60, 0)}, sightings: []sighting{{49, 55}}},
+		{name: "old copy after the outbox and a beacon", calls: []*call{wroteRaw(fed, 50), read(fed, 1, 60, 0)}, sightings: []sighting{{51, 55}}, broken: []int{5}},
+		{name: "never out of the outbox", calls: []*call{wroteRaw(fed, never)}, broken: []int{5}},
+
 		{name: "the source's error", calls: []*call{{table: plain, start: 5, err: failure{6}}}},
 		{name: "an earlier load's error", calls: []*call{{table: plain, start: 5, err: failure{4}}}, broken: []int{4}},
 		{name: "the cache's error", calls: []*call{{table: plain, write: true, err: cache.ErrUnavailable}}, broken: []int{4}},
@@ -76,7 +89,7 @@ func TestVerdicts(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			db := &database{rows: [][]version{{{owner: 1}, {owner: 1, committed: 14}}}}
 			r := run{
-				databases: map[*table]*database{plain: db, direct: db, strict: db},
+				databases: map[*table]*database{plain: db, direct: db, strict: db, fed: db, fedDirect: db},
 				nodes:     []*node{{}, {sightings: test.sightings, drops: test.drops}},
 				saboteur:  saboteur{episodes: test.episodes, lockLosses: test.lockLosses, rollbacks: test.rollbacks},
 				calls:     test.calls,
@@ -84,6 +97,7 @@ func TestVerdicts(t *testing.T) {
 			r.checkOrder()
 			r.checkLinearizable()
 			r.checkErrors()
+			r.checkOutbox()
 			var broken []int
 			for _, v := range r.result.Violations {
 				broken = append(broken, v.Promise)

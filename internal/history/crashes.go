@@ -142,8 +142,8 @@ func (s *saboteur) runAhead() {
 }
 
 func (s *saboteur) someTables() (some []*table) {
-	for _, i := range s.random.Perm(len(allTables))[:len(allTables)*2/3] {
-		some = append(some, allTables[i])
+	for _, i := range s.random.Perm(len(s.tables))[:len(s.tables)*2/3] {
+		some = append(some, s.tables[i])
 	}
 	return some
 }
@@ -165,7 +165,8 @@ func (s *saboteur) heal(b rollback, failed error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), s.recovery)
 	defer cancel()
 	if await(ctx, func() bool {
-		return slices.ContainsFunc(s.nodes, func(n *node) bool {
+		return slices.ContainsFunc(s.seats, func(seat *seat) bool {
+			n := seat.node
 			return n.noticed(b.loss.to) != never && n.manager.Health().QueuedEvictions == 0
 		})
 	}) {
@@ -179,6 +180,6 @@ func (s *saboteur) heal(b rollback, failed error) error {
 
 // visitEveryTable waits until the callers have been through a phase of each table.
 func (s *saboteur) visitEveryTable() {
-	until := s.calls.Load() + int64(callsPerPhase*(len(allTables)+1))
+	until := s.calls.Load() + int64(callsPerPhase*(len(s.tables)+1))
 	await(context.Background(), func() bool { return s.calls.Load() >= until })
 }

@@ -7,6 +7,7 @@
 //   - order.go holds each read to the writes that came before it (promises 1 and 2);
 //   - linear.go gives the table under sync=rwlock to porcupine (promise 3);
 //   - errors.go accounts for every error (promise 4);
+//   - feed.go adds a real outbox, raw SQL and the death of processes, for order.go to judge (promise 5);
 //   - mismatch.go accounts for every mismatch that Verify reports;
 //   - rollback.go says what a failover or a restart from older data excuses, and for how long.
 //

@@ -49,6 +49,9 @@ func (r *run) checkRecovery() {
 		}
 	}
 	for _, n := range r.nodes {
+		if n.dead.Load() {
+			continue
+		}
 		if len(n.pending) > 0 {
 			r.violate(4, fmt.Sprintf("manager %d still had evictions queued %v after the last fault", n.index, r.Recovery), n.pending[0])
 		}

@@ -20,7 +20,8 @@ const (
 	NoFaults Faults = iota
 	// NetworkFaults delays, cuts, refuses and freezes the connections of one manager at a time.
 	NetworkFaults
-	// AllFaults also flushes, freezes and restarts Redis, and lowers its maxmemory.
+	// AllFaults also flushes, freezes and restarts Redis, and lowers its maxmemory. With a feed it
+	// kills processes too, and cuts them off from the database.
 	AllFaults
 	// OlderData restarts the server, or one master of a Cluster, from a snapshot.
 	OlderData
@@ -59,17 +60,20 @@ type saboteur struct {
 	cluster  *redistest.Cluster
 	sentinel *redistest.Sentinel
 
-	nodes    []*node
+	seats    []*seat
+	replace  func(*seat) error // starts a new node there
+	tables   []*table
 	recovery time.Duration
 	calls    atomic.Int64 // begun so far
 	spared   atomic.Pointer[[]*table]
 
-	episodes    []episode
-	keysEvicted int // by maxmemory
-	rollbacks   []rollback
-	noticed     int    // of the rollbacks, in time
-	lockLosses  []span // within faults that are too long to count whole
-	masterDown  []span
+	episodes      []episode
+	pollersKilled int
+	keysEvicted   int // by maxmemory
+	rollbacks     []rollback
+	noticed       int    // of the rollbacks, in time
+	lockLosses    []span // within faults that are too long to count whole
+	masterDown    []span
 }
 
 var networkFaults = []fault{

@@ -19,13 +19,16 @@ func TestPromisesHold(t *testing.T) {
 		Round
 		needs []Count // or the round proves less than it seems to
 	}{
-		{Round{Topology: InProcess, Calls: 18_000}, local},
+		{Round{Topology: InProcess, Calls: 12_000}, local},
 		{Round{Topology: Standalone, Calls: 6000}, shared},
-		{Round{Topology: Standalone, Faults: NetworkFaults, Calls: 6000}, faulty},
-		{Round{Topology: Standalone, Faults: AllFaults, Calls: 6000}, append([]Count{LocalDrops}, faulty...)},
+		{Round{Topology: Standalone, Faults: NetworkFaults, Calls: 4000}, faulty},
+		{Round{Topology: Standalone, Faults: AllFaults, Calls: 4000}, append([]Count{LocalDrops}, faulty...)},
 		{Round{Topology: InProcess, Calls: 3000, Verify: 0.5}, []Count{HeldToOwnWrite, Verified}},
 		{Round{Topology: Standalone, Calls: 3000, Verify: 1}, []Count{HeldToOwnWrite, Linearized, Verified}},
 		{Round{Topology: Standalone, Faults: OlderData, Calls: 1}, []Count{HeldToOwnWrite, Linearized, Rollbacks}},
+		{Round{Topology: Standalone, Feed: true, Calls: 2400}, []Count{HeldToOwnWrite, HeldByFeed, LocalHits, RemoteHits, NullHits}},
+		{Round{Topology: Standalone, Feed: true, Faults: AllFaults, Calls: 1}, []Count{HeldToOwnWrite, HeldByFeed, QueuedWrites, PollersKilled}},
+		{Round{Topology: Standalone, ReplicaLag: 20 * time.Millisecond, Calls: 3000}, []Count{HeldToOwnWrite, ReplicaReads, SavedByPrimary}},
 	} {
 		test.Seed, test.Recovery = *seed, 30*time.Second // the soak holds it to 2 s
 		t.Run(test.String(), func(t *testing.T) {

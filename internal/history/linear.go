@@ -39,6 +39,9 @@ func register(versions []version) porcupine.Model {
 // checkLinearizable verifies promise 3. Queued evictions excuse nothing here: a writer that is cut
 // off after its commit is, to the others, one that has died.
 func (r *run) checkLinearizable() {
+	if r.databases[strict] == nil || r.ReplicaLag > 0 { // with a replica, only promise 1 is made
+		return
+	}
 	var calls, writes []*call
 	for _, c := range r.calls {
 		if c.table.rwlock {

@@ -43,19 +43,13 @@ func (f forgetful) Update(ctx context.Context, ids []int) error { return f.sourc
 
 // finish updates every row between reads. No write follows, so what that leaves behind outlives the grace.
 func (w *caller) finish() {
-	record := func(do func(context.Context, *call)) {
-		c := &call{node: w.index, table: plain, start: now()}
-		do(context.WithValue(context.Background(), callKey{}, c), c)
-		w.returned(c)
-		w.calls = append(w.calls, c)
-	}
 	read := func() {
 		for range 50 {
-			record(func(ctx context.Context, c *call) { w.readBatch(ctx, c, w.repos[plain].(batchReader)) })
+			w.record(plain, func(ctx context.Context, c *call) { w.readBatch(ctx, c, w.repos[plain].(batchReader)) })
 		}
 	}
 	read()
-	record(func(ctx context.Context, c *call) {
+	w.record(plain, func(ctx context.Context, c *call) {
 		c.write, c.name, c.args = true, "Update", everyID()
 		c.err = w.repos[plain].Update(ctx, c.args)
 	})

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cachegen/cachegen/internal/history/tables"
@@ -20,6 +21,8 @@ type node struct {
 	manager *cache.Manager
 	sources map[*table]*source
 	repos   map[*table]repo
+	link    *link // nil with no feed
+	dead    atomic.Bool
 
 	mu      sync.Mutex
 	pending []*call // those whose evictions are not yet known to be delivered
@@ -79,11 +82,14 @@ func (n *node) noticed(after moment) moment {
 
 // returned notes the end of a call.
 func (n *node) returned(c *call) {
-	if c.end = now(); !c.queued {
+	if c.end = now(); !c.queued && !c.raw {
 		c.delivered = c.end
 		return
 	}
-	c.delivered = never
+	if c.delivered = never; c.table.fed {
+		n.link.file.leave(c)
+		return
+	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.pending = append(n.pending, c)
@@ -121,7 +127,7 @@ func (c *loadCounter) Loads(context.Context, int, int) int {
 // Where Redis may lose an eviction, resend says to repeat one that does not arrive. A later record
 // proves no less.
 //
-// It returns after a beacon that was sent once last was closed, or when ctx ends.
+// It returns after a beacon that was sent once last was closed, when ctx ends, or when the node dies.
 func (n *node) followBeacons(ctx context.Context, sender *cache.Manager, resend bool, last <-chan struct{}) error {
 	beacons, err := tables.NewCachedBeacons(new(loadCounter), n.manager)
 	if err != nil {
@@ -144,8 +150,8 @@ func (n *node) followBeacons(ctx context.Context, sender *cache.Manager, resend 
 					due = now() + 2*redisTimeout
 				}
 			}
-			return beacons.Loads(background, n.index, serial) != loads
-		}) {
+			return beacons.Loads(background, n.index, serial) != loads || n.dead.Load()
+		}) || n.dead.Load() {
 			return nil
 		}
 		n.sightings = append(n.sightings, sighting{sent, now()})

@@ -39,7 +39,9 @@ func floorsOf(calls []*call) floors {
 				v := view{c.table, w.id, w.owner, of}
 				all[v] = append(all[v], floor{after, w.version, c})
 			}
-			add(c.node, c.end)
+			if !c.raw {
+				add(c.node, c.end)
+			}
 			add(allReturned, c.end)
 			add(allDelivered, c.delivered)
 		}
@@ -110,7 +112,7 @@ func (r *run) copyLives() map[*table]time.Duration {
 	return lives
 }
 
-// checkOrder verifies promises 1 and 2: no read returns a version below a floor that binds it.
+// checkOrder verifies promises 1, 2 and 5: no read returns a version below a floor that binds it.
 func (r *run) checkOrder() {
 	all, lives := floorsOf(r.calls), r.copyLives()
 	for _, c := range r.calls {
@@ -156,7 +158,9 @@ func (r *run) checkReading(c *call, read reading, all floors, copyLife time.Dura
 		if rule.version <= asked {
 			continue
 		}
-		asked = rule.version
+		if asked = rule.version; rule.by.raw {
+			rule.promise, rule.held, rule.text = 5, HeldByFeed, "a write had left the outbox, and "+rule.text
+		}
 		if r.result.count(rule.held, 1); version < asked {
 			r.violate(rule.promise, fmt.Sprintf("row %d was read at v%d, not v%d, after %s", read.id, version, asked, rule.text), rule.by, c)
 			return
@@ -165,6 +169,8 @@ func (r *run) checkReading(c *call, read reading, all floors, copyLife time.Dura
 	switch {
 	case version < delivered.version:
 		r.result.count(ExcusedByLag, 1)
+	case version < at(allReturned, c.start).version && c.table.fed:
+		r.result.count(ExcusedByOutbox, 1)
 	case version < at(allReturned, c.start).version:
 		r.result.count(ExcusedByQueue, 1)
 	case version < all.at(c.table, read, allReturned, c.start).version:

@@ -43,6 +43,11 @@ const (
 	RefusedWrites     Count = "promise 3: writes refused before the source"
 	CallsDuringFaults Count = "promise 4: calls during a fault"
 	QueuedWrites      Count = "promise 4: writes whose evictions were queued"
+	HeldByFeed        Count = "promise 5: reads held to a write that only the feed evicted"
+	ExcusedByOutbox   Count = "promise 5: older values excused, as the write was not yet known to have left the outbox"
+
+	ReplicaReads   Count = "replica: loads that it answered"
+	SavedByPrimary Count = "replica: loads sent to the primary while it was behind"
 
 	Verified              Count = "verify: hits compared with the source"
 	ExcusedMismatches     Count = "verify: mismatches excused, as a write's evictions were late, queued or lost"
@@ -63,6 +68,7 @@ const (
 	FaultsRun        Count = "faults"
 	Rollbacks        Count = "faults: times that Redis may have lost evictions"
 	RollbacksNoticed Count = "faults: times that Redis may have lost evictions, and a manager noticed once that was over"
+	PollersKilled    Count = "faults: pollers killed"
 	KeysEvicted      Count = "faults: keys evicted by maxmemory"
 )
 
@@ -105,6 +111,7 @@ func (r *run) check() {
 	r.checkLinearizable()
 	r.checkErrors()
 	r.checkRecovery()
+	r.checkOutbox()
 	r.checkMismatches()
 
 	count := func(name Count, n uint64) { r.result.count(name, int(n)) }
@@ -131,6 +138,13 @@ func (r *run) check() {
 			count(HitsWithoutAMaster, 1)
 		}
 	}
+	for _, db := range r.databases {
+		db.mu.Lock() // a reload may still run
+		r.result.count(ReplicaReads, db.replicaReads)
+		r.result.count(SavedByPrimary, db.savedByPrimary)
+		db.mu.Unlock()
+	}
+	r.result.count(PollersKilled, r.saboteur.pollersKilled)
 	r.result.count(Rollbacks, len(r.saboteur.rollbacks))
 	r.result.count(RollbacksNoticed, r.saboteur.noticed)
 	r.result.count(Calls, len(r.calls))

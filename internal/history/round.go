@@ -56,10 +56,22 @@ type Round struct {
 	// Verify is the managers' Options.Verify. Forgetful removes one evict, which Verify should find.
 	Verify    float64
 	Forgetful bool
+	// Feed puts the rows in SQLite, under readers with reads and writers with rows or with no decorator.
+	// It does not go with Verify.
+	Feed bool
+	// ReplicaLag is the managers' option. Their sources then read a replica that is nearly that far
+	// behind, unless cache.RecentlyWritten says not to.
+	ReplicaLag time.Duration
 }
 
 func (r Round) String() string {
 	text := fmt.Sprintf("seed %d, %s, %s", r.Seed, r.Topology, r.Faults)
+	if r.Feed {
+		text += ", feed"
+	}
+	if r.ReplicaLag > 0 {
+		text += fmt.Sprint(", ReplicaLag ", r.ReplicaLag)
+	}
 	if r.Verify > 0 {
 		text += fmt.Sprint(", Verify ", r.Verify)
 	}
@@ -70,8 +82,10 @@ func (r Round) String() string {
 type run struct {
 	Round
 	databases map[*table]*database
-	nodes     []*node
-	beacons   *cache.Manager // sends them, and has no proxy; nil with no Redis
+	file      *sqliteFile                                  // nil with no feed
+	connect   func(redistest.Dialer) redis.UniversalClient // nil with no Redis
+	nodes     []*node                                      // the dead too
+	beacons   *cache.Manager                               // sends them, and has no proxy; nil with no Redis
 	saboteur  saboteur
 	cleanUp   []func()
 
@@ -88,6 +102,12 @@ func (r Round) Run(ctx context.Context) (Result, error) {
 	if !ok {
 		return Result{}, fmt.Errorf("%v: these faults are not for this topology", r)
 	}
+	if r.Feed && r.Verify > 0 {
+		return Result{}, fmt.Errorf("%v: a feed does not go with Verify", r)
+	}
+	if r.Feed && r.Faults == AllFaults {
+		faults = slices.Concat(faults, feedFaults)
+	}
 	run := &run{Round: r, databases: map[*table]*database{}}
 	defer func() {
 		for _, f := range slices.Backward(run.cleanUp) {
@@ -100,6 +120,11 @@ func (r Round) Run(ctx context.Context) (Result, error) {
 	if err := run.play(ctx, faults); err != nil {
 		return Result{}, fmt.Errorf("%v: %w", r, err)
 	}
+	if r.Feed {
+		if run.readEverything(); run.file.failed != nil {
+			return Result{}, fmt.Errorf("%v: %w", r, run.file.failed)
+		}
+	}
 	if r.Verify > 0 {
 		run.awaitMismatches()
 	}
@@ -107,18 +132,30 @@ func (r Round) Run(ctx context.Context) (Result, error) {
 	return run.result, nil
 }
 
-func (r *run) setUp() error {
+func (r *run) setUp() (err error) {
+	if r.saboteur.tables = keyedTables; r.Feed {
+		r.saboteur.tables = fedTables
+	}
 	seeds := rand.New(rand.NewPCG(r.Seed, 0))
-	for _, t := range allTables {
+	for _, t := range r.saboteur.tables {
 		r.databases[t] = newDatabase(rowsPerTable, fork(seeds))
+		r.databases[t].lag = r.ReplicaLag * 9 / 10
 	}
 	r.saboteur.random = fork(seeds)
+	if r.Feed {
+		if r.file, err = newSQLiteFile(); err != nil {
+			return err
+		}
+		r.cleanUp = append(r.cleanUp, r.file.close)
+		if err := r.file.install(r.databases); err != nil {
+			return err
+		}
+	}
 	if r.Topology == InProcess {
-		return r.addNode(nil)
+		return r.addSeat(nil)
 	}
 
-	connect, err := r.launch()
-	if err != nil {
+	if r.connect, err = r.launch(); err != nil {
 		return err
 	}
 	for range managers {
@@ -132,11 +169,11 @@ func (r *run) setUp() error {
 			r.cleanUp, proxies = append(r.cleanUp, proxy.Close), append(proxies, proxy)
 		}
 		r.saboteur.proxies = append(r.saboteur.proxies, proxies...)
-		if err := r.addNode(connect(redistest.Through(proxies...))); err != nil {
+		if err := r.addSeat(proxies); err != nil {
 			return err
 		}
 	}
-	sender, err := r.open(-1, connect(nil), nil)
+	sender, err := r.open(-1, r.connect(nil), nil)
 	if err == nil {
 		r.beacons = sender.manager
 	}
@@ -179,6 +216,7 @@ func (r *run) launch() (func(redistest.Dialer) redis.UniversalClient, error) {
 func (r *run) open(index int, client redis.UniversalClient, databases map[*table]*database) (*node, error) {
 	opts := cache.Options{Redis: client, Prefix: prefix, Timeout: redisTimeout, LockLease: lockLease, Observer: observe}
 	opts.Verify, opts.Caches = r.Verify, map[string]cache.Override{"beacons": {Verify: -1}}
+	opts.ReplicaLag = r.ReplicaLag
 	if r.Faults == NoFaults {
 		opts.Timeout = 10 * time.Second // or a busy machine is an outage
 	}
@@ -189,12 +227,28 @@ func (r *run) open(index int, client redis.UniversalClient, databases map[*table
 	return n, err
 }
 
-func (r *run) addNode(client redis.UniversalClient) error {
+func (r *run) addSeat(proxies []*redistest.Proxy) error {
+	s := &seat{proxies: proxies}
+	r.saboteur.seats = append(r.saboteur.seats, s)
+	return r.addNode(s)
+}
+
+func (r *run) addNode(s *seat) error {
+	var client redis.UniversalClient
+	if r.connect != nil {
+		client = r.connect(redistest.Through(s.proxies...))
+	}
 	n, err := r.open(len(r.nodes), client, r.databases)
-	if r.nodes = append(r.nodes, n); err == nil && r.Forgetful {
+	if err != nil {
+		return err
+	}
+	if r.nodes, s.node = append(r.nodes, n), n; r.Forgetful {
 		n.repos[plain] = forgetful{n.repos[plain].(tables.Plain), n.sources[plain]}
 	}
-	return err
+	if r.Feed {
+		return r.follow(n)
+	}
+	return nil
 }
 
 // faults returns what the round breaks, or false if its topology has no such faults.
@@ -227,21 +281,33 @@ func (r *run) play(ctx context.Context, faults []fault) error {
 	quiet := make(chan struct{})
 	losesEvictions := slices.Contains([]Faults{OlderData, Failover, PlannedFailover}, r.Faults)
 	var watchers errgroup.Group
-	for _, n := range r.nodes {
+	watch := func(n *node) {
 		if r.beacons == nil {
-			break
+			return
 		}
 		watchers.Go(func() error { return n.followBeacons(recovery, r.beacons, losesEvictions, quiet) })
 		watchers.Go(func() error {
 			await(recovery, func() bool {
 				last := closed(quiet)
-				return n.noteDeliveries() && last
+				return n.dead.Load() || n.noteDeliveries() && last
 			})
 			return nil
 		})
 	}
+	for _, n := range r.nodes {
+		watch(n)
+	}
+	r.saboteur.replace = func(s *seat) error {
+		err := r.addNode(s)
+		if err == nil {
+			watch(s.node)
+		}
+		return err
+	}
+	awaitOutbox := r.watchOutbox()
 
 	err := r.makeCalls(ctx, faults)
+	awaitOutbox() // so that the last beacons come after its last row
 	r.ended = now()
 	close(quiet)
 	defer time.AfterFunc(r.Recovery, giveUp).Stop()
@@ -266,7 +332,8 @@ func (r *run) makeCalls(ctx context.Context, faults []fault) error {
 	var callers []*caller
 	var calling sync.WaitGroup
 	for i := range managers * callersPerNode {
-		w := &caller{node: r.nodes[i%len(r.nodes)], spares: r.saboteur.spares, random: rand.New(rand.NewPCG(r.Seed, uint64(1+i)))}
+		seat := r.saboteur.seats[i%len(r.saboteur.seats)]
+		w := &caller{node: seat.node, seat: seat, tables: r.saboteur.tables, spares: r.saboteur.spares, random: rand.New(rand.NewPCG(r.Seed, uint64(1+i)))}
 		callers = append(callers, w)
 		calling.Go(func() {
 			for !closed(mended) || !enough() {
@@ -274,7 +341,7 @@ func (r *run) makeCalls(ctx context.Context, faults []fault) error {
 			}
 		})
 	}
-	r.saboteur.nodes, r.saboteur.recovery = r.nodes, r.Recovery
+	r.saboteur.recovery = r.Recovery
 	err := r.saboteur.run(faults, enough)
 	close(mended)
 	calling.Wait()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cachegen/cachegen/internal/history/tables"
+	"github.com/cachegen/cachegen/runtime/cache"
 )
 
 // uncommitted is the version of a row as its own transaction sees it. Nobody else may.
@@ -57,9 +58,27 @@ func (s *source) mayFail(oneIn int) error {
 	return nil
 }
 
+// usesReplica obeys RecentlyWritten. A transaction is on the primary, and so is a caller who bypasses the cache.
+func (s *source) usesReplica(ctx context.Context) bool {
+	c := callOf(ctx)
+	return s.db.lag > 0 && !cache.RecentlyWritten(ctx) && (c == nil || c.tx == nil && !c.bypass)
+}
+
+func (s *source) OnShelf(ctx context.Context, shelf *int) ([]*tables.Row, error) {
+	if shelf == nil {
+		return s.GetMany(ctx, idsOnShelf(0))
+	}
+	return s.GetMany(ctx, idsOnShelf(*shelf))
+}
+
+func (s *source) OwnedBy(ctx context.Context, owner int) ([]*tables.Row, error) {
+	rows, err := s.GetMany(ctx, everyID())
+	return slices.DeleteFunc(rows, func(row *tables.Row) bool { return row.Owner != owner }), err
+}
+
 func (s *source) GetMany(ctx context.Context, ids []int) ([]*tables.Row, error) {
 	s.dawdle()
-	rows := s.db.read(ids...)
+	rows := s.db.read(s.usesReplica(ctx), ids...)
 	s.dawdle()
 	if ctx.Err() != nil {
 		return nil, nil // cut short with no error, which must reach nobody else
@@ -128,8 +147,7 @@ func (s *source) Update(ctx context.Context, ids []int) error {
 }
 
 func (s *source) UpdateShelf(ctx context.Context, shelf int) error {
-	ids := slices.DeleteFunc(everyID(), func(id int) bool { return id%tables.Shelves != shelf })
-	return s.update(ctx, statement{ids: ids, mayDelete: true})
+	return s.update(ctx, statement{ids: idsOnShelf(shelf), mayDelete: true})
 }
 
 func (s *source) UpdateOwner(ctx context.Context, owner int) error {
@@ -138,6 +156,10 @@ func (s *source) UpdateOwner(ctx context.Context, owner int) error {
 
 func (s *source) UpdateAll(ctx context.Context) error {
 	return s.update(ctx, statement{ids: everyID(), mayDelete: true})
+}
+
+func idsOnShelf(shelf int) []int {
+	return slices.DeleteFunc(everyID(), func(id int) bool { return id%tables.Shelves != shelf })
 }
 
 func everyID() []int {

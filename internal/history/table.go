@@ -12,6 +12,8 @@ import (
 const (
 	rowsPerTable = 4
 	owners       = 2
+	// lists is how many a listReader has.
+	lists = tables.Shelves + owners
 )
 
 // repo is what every interface of package tables has. The other methods are found by assertion.
@@ -24,6 +26,10 @@ type repo interface {
 type (
 	batchReader interface {
 		GetMany(ctx context.Context, ids []int) ([]*tables.Row, error)
+	}
+	listReader interface {
+		OnShelf(ctx context.Context, shelf *int) ([]*tables.Row, error)
+		OwnedBy(ctx context.Context, owner int) ([]*tables.Row, error)
 	}
 	innerReader interface {
 		Inner(ctx context.Context, id int) (*tables.Row, error)
@@ -47,6 +53,8 @@ type table struct {
 	copyLife time.Duration
 	// fromStore says that copyLife runs from the end of the load, as ttl does.
 	fromStore bool
+	// fed says that its readers have reads, and that its rows are in the SQLite table of its name.
+	fed bool
 
 	rwlock, scoped, nested, notFound, stale bool
 }
@@ -62,7 +70,7 @@ var (
 	direct = &table{name: "direct", decorate: constructor(tables.NewCachedDirect)}
 	strict = &table{name: "strict", decorate: constructor(tables.NewCachedStrict), rwlock: true}
 
-	allTables = []*table{
+	keyedTables = []*table{
 		plain, direct, strict,
 		{name: "owned", decorate: constructor(tables.NewCachedOwned), copyLife: 10 * time.Minute},
 		{name: "locked", decorate: constructor(tables.NewCachedLocked), notFound: true},
@@ -71,6 +79,14 @@ var (
 		{name: "ahead", decorate: constructor(tables.NewCachedAhead), stale: true},
 		{name: "scheduled", decorate: constructor(tables.NewCachedScheduled), copyLife: 10 * time.Second},
 		{name: "nested", decorate: constructor(tables.NewCachedNested), copyLife: 10 * time.Minute, nested: true},
+	}
+
+	fed       = &table{name: "fed", decorate: constructor(tables.NewCachedFed), copyLife: 10 * time.Minute, fed: true}
+	fedDirect = &table{name: "fedDirect", decorate: constructor(tables.NewCachedFedDirect), notFound: true, fed: true}
+
+	fedTables = []*table{
+		fed, fedDirect,
+		{name: "found", decorate: constructor(tables.NewCachedFound), copyLife: 10 * time.Minute, fed: true},
 	}
 )
 

@@ -19,29 +19,39 @@ import (
 // recovery is promised for queued evictions.
 const recovery = 2 * time.Second
 
+// lag is short enough that some loads fall outside it.
+const lag = 20 * time.Millisecond
+
 // mix is the rounds of a soak, each with its percentage of the calls.
 var mix = []struct {
-	topology history.Topology
-	faults   history.Faults
-	percent  int
-	verify   float64
+	percent int
+	round   history.Round
 }{
-	{history.InProcess, history.NoFaults, 8, 0},
-	{history.Standalone, history.NoFaults, 8, 0},
-	{history.Standalone, history.NetworkFaults, 12, 0},
-	{history.Standalone, history.AllFaults, 15, 0},
-	{history.Standalone, history.OlderData, 5, 0},
-	{history.Cluster, history.NetworkFaults, 5, 0},
-	{history.Cluster, history.AllFaults, 10, 0},
-	{history.Cluster, history.OlderData, 5, 0},
-	{history.Cluster, history.MasterLoss, 5, 0},
-	{history.Sentinel, history.Failover, 7, 0},
-	{history.Sentinel, history.PlannedFailover, 5, 0},
-	{history.InProcess, history.NoFaults, 2, 0.5},
-	{history.Standalone, history.NoFaults, 2, 1},
-	{history.Standalone, history.AllFaults, 5, 0.5},
-	{history.Cluster, history.NetworkFaults, 3, 0.2},
-	{history.Sentinel, history.Failover, 3, 0.5},
+	{7, history.Round{Topology: history.InProcess}},
+	{6, history.Round{Topology: history.Standalone}},
+	{9, history.Round{Topology: history.Standalone, Faults: history.NetworkFaults}},
+	{11, history.Round{Topology: history.Standalone, Faults: history.AllFaults}},
+	{4, history.Round{Topology: history.Standalone, Faults: history.OlderData}},
+	{4, history.Round{Topology: history.Cluster, Faults: history.NetworkFaults}},
+	{8, history.Round{Topology: history.Cluster, Faults: history.AllFaults}},
+	{4, history.Round{Topology: history.Cluster, Faults: history.OlderData}},
+	{4, history.Round{Topology: history.Cluster, Faults: history.MasterLoss}},
+	{6, history.Round{Topology: history.Sentinel, Faults: history.Failover}},
+	{4, history.Round{Topology: history.Sentinel, Faults: history.PlannedFailover}},
+	{2, history.Round{Topology: history.InProcess, Verify: 0.5}},
+	{2, history.Round{Topology: history.Standalone, Verify: 1}},
+	{4, history.Round{Topology: history.Standalone, Faults: history.AllFaults, Verify: 0.5}},
+	{2, history.Round{Topology: history.Cluster, Faults: history.NetworkFaults, Verify: 0.2}},
+	{3, history.Round{Topology: history.Sentinel, Faults: history.Failover, Verify: 0.5}},
+	{1, history.Round{Topology: history.InProcess, Feed: true}},
+	{2, history.Round{Topology: history.Standalone, Feed: true}},
+	{5, history.Round{Topology: history.Standalone, Faults: history.AllFaults, Feed: true}},
+	{4, history.Round{Topology: history.Cluster, Faults: history.AllFaults, Feed: true}},
+	{1, history.Round{Topology: history.Standalone, Faults: history.OlderData, Feed: true}},
+	{1, history.Round{Topology: history.InProcess, ReplicaLag: lag}},
+	{2, history.Round{Topology: history.Standalone, ReplicaLag: lag}},
+	{2, history.Round{Topology: history.Standalone, Faults: history.AllFaults, ReplicaLag: lag}},
+	{2, history.Round{Topology: history.Standalone, Feed: true, ReplicaLag: lag}},
 }
 
 func main() {
@@ -80,7 +90,8 @@ func soak(ctx context.Context, seed uint64, calls int, limit time.Duration, only
 	var total history.Result
 	var err error
 	for _, m := range mix {
-		round := history.Round{Topology: m.topology, Faults: m.faults, Seed: seed, Calls: (calls*m.percent + 99) / 100, Recovery: recovery, Verify: m.verify}
+		round := m.round
+		round.Seed, round.Calls, round.Recovery = seed, (calls*m.percent+99)/100, recovery
 		if !strings.Contains(round.String(), only) {
 			continue
 		}
