@@ -21,8 +21,8 @@ var housekeeping = map[string]bool{
 }
 
 // A conversation is what one connection has sent so far. A manager reads the log for a put, but also
-// on each new connection, and after each blocking read. Only the first of those is part of a call.
-type conversation struct{ worked, blockedLast bool }
+// on each new connection, and on the one where it blocks for more. Only the first of those is part of a call.
+type conversation struct{ worked, blocked bool }
 
 // readRequest reads until the input pauses between two commands. A pipeline
 // that takes several TCP reads thus stays one request, unless a read happens to
@@ -37,24 +37,24 @@ func (c *conversation) readRequest(r *bufio.Reader) (request, error) {
 		}
 		words := firstWords(args)
 		if len(words) > 0 {
-			follows := words[0] == "xrange" && (!c.worked || c.blockedLast)
+			follows := words[0] == "xrange" && (!c.worked || c.blocked)
 			work = work || !housekeeping[words[0]] && !follows && !isUpkeep(args)
 			blocks = blocks || words[0] == "xread" && slices.Contains(words, "block")
 		}
 	}
-	c.worked, c.blockedLast = c.worked || work, blocks
+	c.worked, c.blocked = c.worked || work, c.blocked || blocks
 	return request{chunk: chunk.Bytes(), background: blocks || !work}, nil
 }
 
 // isUpkeep reports whether the command is a script that a manager runs of its own accord: to publish
-// its shapes, to read the overrides or the feeds, or on a new connection. Its words are the script,
-// one key, a nonce and the operation.
+// its shapes, to read the overrides or the feeds, to count followers, or on a new connection. Its
+// words are the script, one key, a nonce and the operation.
 func isUpkeep(args [][]byte) bool {
 	if len(args) <= 5 || string(args[2]) != "1" {
 		return false
 	}
 	if op := string(args[5]); op != "published" {
-		return slices.Contains([]string{"publish", "keeplog", "mark"}, op)
+		return slices.Contains([]string{"publish", "keeplog", "mark", "count"}, op)
 	}
 	return bytes.Contains(args[3], []byte(":#overrides")) || bytes.Contains(args[3], []byte(":#feeds"))
 }

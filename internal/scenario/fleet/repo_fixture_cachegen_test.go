@@ -114,3 +114,76 @@ func declareCopied(p *decor.Plan) *copiedCaches {
 	})
 	return caches
 }
+
+// NewCachedRemote returns a decorator of next that caches in m, as the directives of Remote say.
+func NewCachedRemote(next Remote, m *cache.Manager, opts ...cache.DecoratorOption) (Remote, error) {
+	src, caches, err := decor.Bind(m, next, opts, declareRemote)
+	if err != nil {
+		return nil, err
+	}
+	return &cachedRemote{src: src, caches: caches}, nil
+}
+
+type cachedRemote struct {
+	src    *decor.Source[Remote]
+	caches *remoteCaches
+}
+
+func (c *cachedRemote) Get(ctx context.Context, id int64) (*Row, error) {
+	return c.caches.get.Get(ctx, c.src, id)
+}
+
+func (c *cachedRemote) Update(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Remote.Update(id)", id)()
+	}
+	return c.src.Write(ctx, decor.Write{
+		Call: func(ctx context.Context) error { return c.src.Next.Update(ctx, id) },
+		After: func(w *decor.Writes, _ error) {
+			// evict key=id
+			w.Evict("remote", func(k *decor.Key) { decor.Part(k, id) })
+		},
+	})
+}
+
+func (c *cachedRemote) Save(ctx context.Context, id int64) (result *Row, err error) {
+	if c.src.Watch != nil {
+		end := c.src.Watch(ctx, "Remote.Save(id)", id)
+		defer func() { end(result) }()
+	}
+	err = c.src.Write(ctx, decor.Write{
+		Puts: true,
+		Call: func(ctx context.Context) (err error) {
+			result, err = c.src.Next.Save(ctx, id)
+			return err
+		},
+		After: func(w *decor.Writes, err error) {
+			// put key=result.ID
+			if err == nil {
+				c.caches.get.Put(w, decor.Put[int64, *Row]{
+					Key:   func(k *decor.Key) { decor.Part(k, result.ID) },
+					Value: func() *Row { return result },
+				})
+			}
+		},
+	})
+	return result, err
+}
+
+type remoteCaches struct {
+	get *decor.Reader[Remote, int64, *Row]
+}
+
+func declareRemote(p *decor.Plan) *remoteCaches {
+	caches := &remoteCaches{}
+
+	// cacheable
+	remote := decor.Cache{Name: "remote", TTL: time.Hour, Local: decor.Off}
+	caches.get = decor.NewReader(p, decor.Read[int64, *Row]{
+		Cache: remote, Method: "Remote.Get", Params: []string{"id"},
+		Key: func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
+	}, func(ctx context.Context, src *decor.Source[Remote], id int64) (*Row, error) {
+		return src.Next.Get(ctx, id)
+	})
+	return caches
+}

@@ -24,3 +24,15 @@ type Copied interface {
 	//cache:evict key=id
 	Update(ctx context.Context, id int64) error
 }
+
+// Remote keeps its entries in Redis alone.
+//
+//cache:config name=remote ttl=1h local=off
+type Remote interface {
+	//cache:cacheable
+	Get(ctx context.Context, id int64) (*Row, error)
+	//cache:evict key=id
+	Update(ctx context.Context, id int64) error
+	//cache:put key=result.ID
+	Save(ctx context.Context, id int64) (*Row, error)
+}

@@ -42,6 +42,16 @@ func (t *table) Update(ctx context.Context, id int64) error {
 	})
 }
 
+func (t *table) Save(ctx context.Context, id int64) (*Row, error) {
+	row := &Row{ID: id}
+	return row, t.Write(ctx, func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.versions[id]++
+		row.Version = t.versions[id]
+	})
+}
+
 // A world is one source, and the processes that cache it.
 type world struct {
 	*harness.World
@@ -69,6 +79,34 @@ func (w *world) node(options ...harness.Option) *node {
 }
 
 func (w *world) locked(n *node) Locked { return harness.Must(NewCachedLocked(w.db, n.Manager)) }
+func (w *world) copied(n *node) Copied { return harness.Must(NewCachedCopied(w.db, n.Manager)) }
+func (w *world) remote(n *node) Remote { return harness.Must(NewCachedRemote(w.db, n.Manager)) }
+
+// ownServer returns a world whose server the test may break, or count the commands of.
+func ownServer(t *testing.T) (*redistest.Server, *world) {
+	t.Parallel()
+	server := redistest.Start(t)
+	return server, newWorld(t, harness.OnServer(server))
+}
+
+type reader interface {
+	Get(ctx context.Context, id int64) (*Row, error)
+}
+
+func version(r reader, id int64) int64 { return harness.Must(r.Get(bg, id)).Version }
+
+func (w *world) converges(r reader, id, want int64) {
+	w.Helper()
+	w.Eventually(fmt.Sprintf("row %d reaches version %d", id, want), func() bool { return version(r, id) == want })
+}
+
+// stop holds the next command of n that has the words, and returns once it has come.
+func (w *world) stop(n *node, words ...string) *redistest.Hold {
+	w.Helper()
+	hold := n.proxy.Hold(redistest.Containing(words...))
+	w.Await(fmt.Sprint("the node sends ", words), hold.Reached)
+	return hold
+}
 
 // operation matches a script with the named operation.
 func operation(name string) func([]byte) bool {

@@ -62,13 +62,17 @@ func (w *World) EndKey() string { return w.Key("#end{" + w.LogKey() + "}") }
 // ShapesKey is the key of the shapes that nodes publish.
 func (w *World) ShapesKey() string { return w.Key("#shapes{" + w.LogKey() + "}") }
 
+// FollowersKey is the key in which the followers of a busy log count each other.
+func (w *World) FollowersKey() string { return w.Key("#followers{" + w.LogKey() + "}") }
+
 // OverridesKey is the key of the live overrides.
 func (w *World) OverridesKey() string { return w.Key("#overrides{" + w.LogKey() + "}") }
 
-// IsHistory reports whether key is the log, its end, a marker, the shapes or the overrides. Those last as long
-// as any node does.
+// IsHistory reports whether key is the log, its end, its followers, a marker, the shapes or the
+// overrides. Those outlast any entry.
 func (w *World) IsHistory(key string) bool {
-	return key == w.LogKey() || key == w.EndKey() || key == w.ShapesKey() || key == w.OverridesKey() || strings.HasPrefix(key, w.Key("#mark:"))
+	return key == w.LogKey() || key == w.ShapesKey() || key == w.OverridesKey() || key == w.FollowersKey() ||
+		key == w.EndKey() || strings.HasPrefix(key, w.Key("#mark:"))
 }
 
 // Exists reports whether Redis has Key(rest).

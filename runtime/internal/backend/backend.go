@@ -62,9 +62,12 @@ type Shared interface {
 	// returns a ticket as ClaimAny would after that.
 	LockAndInvalidate(ctx context.Context, entry string, lease, waited time.Duration, targets []key.Target) (gate.Lock, Ticket, error)
 
-	// Start begins to follow the writes of other processes. It waits up to one timeout for that.
+	// Start finds the end of the log of writes. It waits up to one timeout for that.
 	Start(Listener)
-	// CatchUp returns once the Listener has heard of every write that Redis had at the call.
+	// Follow has the Listener hear of every write that Redis takes after it returns. Until the first call,
+	// which may come before Start, writes are skipped in silence: the process must keep nothing.
+	Follow(ctx context.Context)
+	// CatchUp returns once the Listener has heard of every write that Redis had at the call, but for those skipped.
 	CatchUp(ctx context.Context) error
 	// WrittenWithin calls note for each write that is at most d old. whole is false if the log has lost some.
 	WrittenWithin(ctx context.Context, d time.Duration, note func(names []string, age time.Duration)) (whole bool, _ error)
@@ -80,8 +83,8 @@ type Listener interface {
 	Written(names []string)
 	// MissedWrites says that anything may have been evicted.
 	MissedWrites()
-	// Caches returns a target for each cache that has a reader here. They are evicted when Redis
-	// comes back with older data.
+	// Caches returns a target for each cache that has a reader here, or was evicted from here. They
+	// are evicted when Redis comes back with older data.
 	Caches() []key.Target
 }
 

@@ -163,6 +163,8 @@ func (p *Plan) Declare(r Reader) *Cache {
 	}
 	if r.Policy.Shared {
 		c.home = e.redis
+	} else {
+		e.follow(e.life) // a put may keep an entry here before any read
 	}
 	if r.NoContext {
 		e.hasNoContext.Store(true)

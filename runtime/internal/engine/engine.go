@@ -59,6 +59,7 @@ type Engine struct {
 
 	unmarked unmarked
 	stores   stores
+	evicted  evicted
 
 	flights gate.Flights[result]
 	locks   *gate.Locks
@@ -123,6 +124,9 @@ func New(config Config, connect func(*report.Cache) (backend.Shared, error)) (e 
 	e.locks = gate.NewLocks(e.redis, config.LockLease)
 	e.life, e.end = context.WithCancel(context.Background())
 	e.close = sync.OnceValue(e.shutDown)
+	if e.lag != nil {
+		e.follow(e.life) // the window needs the writes from before the first read too
+	}
 	if e.redis != nil {
 		began, limit := time.Now(), config.Timeout
 		if e.redis.Start(listener{e}); time.Since(began) >= limit {
@@ -178,7 +182,7 @@ func (l listener) Caches() (targets []key.Target) {
 	for _, readers := range l.readers {
 		targets = append(targets, readers[0].all)
 	}
-	return targets
+	return l.evicted.appendTo(targets)
 }
 
 // spawn runs task on a goroutine that Close waits for. After Close it does nothing.

@@ -169,6 +169,7 @@ func (e *Engine) evict(ctx context.Context, named map[key.Target]bool, own ticke
 func (e *Engine) invalidate(ctx context.Context, targets []key.Target, own tickets) (_ tickets, err error) {
 	e.lag.noteTargets(targets)
 	if e.redis != nil {
+		e.evicted.note(targets)
 		defer e.unmarked.add()()
 		if !own.sent {
 			err = e.redis.Write(ctx, backend.Write{Targets: targets, Ticket: own.redis, Puts: own.puts, Unlock: own.unlock})

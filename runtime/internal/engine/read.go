@@ -53,6 +53,9 @@ func (c *Cache) newRead(ctx context.Context, call Call) *read {
 		settings: c.settings.Load(), engine: c.engine, cache: c, report: c.Report,
 		ctx: ctx, mode: mode.From(ctx), call: call,
 	}
+	if r.table != nil || r.Verify > 0 {
+		c.engine.follow(ctx)
+	}
 	r.distrustsMarks = r.mode.Shared != nil && (r.Shared || !r.catchUp())
 	// After catching up, so that a load which this read joins was confirmed by current marks.
 	r.began = c.engine.tick()

@@ -41,7 +41,7 @@ func TestFrozenKeys(t *testing.T) {
 		entry, spell(shop, "users", ""), spell(eu, "users", "a/b", "x y", ""), spell(shop.From("users").From("eu"), "rows", "", "1"),
 		spell(shop, "users", "", strings.Repeat("é", 200)),
 		shop.All("users", "").Keys(), shop.All("users", "").KeyFor(entry), eu.All("users", "/acme"), eu.Kind("user"), tags.Tags(),
-		shop.Lock(entry), shop.Reload(entry), eu.Schedule("users", 0xabc), shop.Log(), shop.Line(entry), shop.End(),
+		shop.Lock(entry), shop.Reload(entry), eu.Schedule("users", 0xabc), shop.Log(), shop.Line(entry), shop.End(), shop.Followers(),
 	} {
 		fmt.Fprintln(&got, name)
 	}

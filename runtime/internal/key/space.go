@@ -14,6 +14,7 @@
 //	prefix:#end{prefix:#log}                       where the log ends, on one server
 //	prefix:#shapes{prefix:#log}                    the shapes of the readers' keys and tags
 //	prefix:#overrides{prefix:#log}                 the live overrides
+//	prefix:#followers{prefix:#log}                 the processes that follow the log, while it is busy
 //	prefix:#mark:{tag}                             how far one master's data has come
 //	prefix:#probe:nonce{copy}                      for a moment, to find out whether Redis is sharded
 //
@@ -100,6 +101,9 @@ func (s Space) Shapes() string { return s.prefix + "#shapes{" + s.Log() + "}" }
 
 // Overrides returns the key of the live overrides, which is in the slot of the log.
 func (s Space) Overrides() string { return s.prefix + "#overrides{" + s.Log() + "}" }
+
+// Followers returns the key in which those who follow a busy log count each other. It is in the log's slot.
+func (s Space) Followers() string { return s.prefix + "#followers{" + s.Log() + "}" }
 
 // Marker returns the key of a marker. tag chooses its slot.
 func (s Space) Marker(tag string) string { return s.prefix + "#mark:{" + tag + "}" }

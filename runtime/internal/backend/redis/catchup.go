@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cachegen/cachegen/runtime/internal/backend/redis/wire"
 	"github.com/cachegen/cachegen/runtime/internal/report"
@@ -15,6 +16,15 @@ import (
 type follower struct {
 	mu sync.Mutex
 	at position // zero until the first contact
+
+	// following is set for good by Follow, under mu. wanted then wakes the follower.
+	following atomic.Bool
+	wanted    chan struct{}
+	starts    rounds // of Follow
+
+	// told counts the records that have been passed on.
+	told atomic.Uint64
+	pace pace // only follow uses it
 
 	recent recent
 	rounds rounds // of CatchUp
@@ -39,7 +49,7 @@ func (s *store) catchUpOnLog(ctx context.Context, conn *wire.Conn) error {
 	if err := s.keepLog(ctx, conn); err != nil && !wire.Refused(err) {
 		return err
 	}
-	return s.catchUp(ctx, conn)
+	return s.keepUp(ctx, conn)
 }
 
 // catchUp reads the log to its end. Several may run at once.
@@ -67,6 +77,7 @@ func (s *store) catchUp(ctx context.Context, via wire.Sender) error {
 		}
 	}
 	s.tell(records)
+	f.told.Add(uint64(len(records)))
 	f.at = records[len(records)-1].position
 	s.history.note(s.Space.Log(), f.at.id)
 	return nil
@@ -94,7 +105,7 @@ func (s *store) tell(records []record) {
 // every read in flight is void.
 func (s *store) restart(ctx context.Context, via wire.Sender, lost position) error {
 	log := s.Space.Log()
-	if err := s.checkStream(ctx, via, log, lost.id); err != nil {
+	if _, err := s.checkStream(ctx, via, log, lost.id); err != nil {
 		return err
 	}
 	end, err := s.endOfLog(ctx, via, wire.NewOp(log, "keeplog"))
@@ -112,9 +123,9 @@ func (s *store) restart(ctx context.Context, via wire.Sender, lost position) err
 	}
 	f.mu.Unlock()
 	if !first {
-		return s.catchUp(ctx, via) // another restarted it, perhaps from an earlier end
+		return s.keepUp(ctx, via) // another restarted it, perhaps from an earlier end
 	}
-	if lost.id != "" {
+	if lost.id != "" && f.following.Load() {
 		s.Report.Count(ctx, report.LocalDrop, 1)
 	}
 	return nil

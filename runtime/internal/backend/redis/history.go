@@ -111,8 +111,8 @@ func (h *history) all() map[string]string {
 	return maps.Clone(h.seen)
 }
 
-// repair makes up for the loss of a record: any evicted entry may be back, so every cache that has a
-// reader here is evicted. Whoever else finds the same loss returns only once that is queued.
+// repair makes up for the loss of a record: any evicted entry may be back, so every cache that is
+// used here is evicted. Whoever else finds the same loss returns only once that is queued.
 func (s *store) repair(stream, lost string) {
 	h := s.history
 	h.mu.Lock()
@@ -134,20 +134,23 @@ func (s *store) repair(stream, lost string) {
 }
 
 // checkStream looks for the record with the given id, if that is not "".
-func (s *store) checkStream(ctx context.Context, via wire.Sender, stream, id string) error {
+func (s *store) checkStream(ctx context.Context, via wire.Sender, stream, id string) (found bool, _ error) {
 	if id == "" {
-		return nil
+		return false, nil
 	}
 	newest := goredis.NewXMessageSliceCmd(ctx, "xrevrange", stream, id, "-", "count", 1)
 	if err := via.Do(ctx, stream, newest); err != nil {
-		return err
+		return false, err
 	}
-	if found := newest.Val(); len(found) == 0 {
+	switch records := newest.Val(); {
+	case len(records) == 0:
 		s.history.forget(stream, id)
-	} else if found[0].ID != id {
+	case records[0].ID != id:
 		s.repair(stream, id)
+	default:
+		found = true
 	}
-	return nil
+	return found, nil
 }
 
 // checkEarlier looks for the ids that a marker had before the last one that we know of.
@@ -173,7 +176,7 @@ func (s *store) checkEarlier(ctx context.Context, conn *wire.Conn, marker string
 func (s *store) checkHistory(ctx context.Context, conn *wire.Conn) error {
 	for stream, id := range s.history.all() {
 		if conn.Has(stream) {
-			if err := s.checkStream(ctx, conn, stream, id); err != nil {
+			if _, err := s.checkStream(ctx, conn, stream, id); err != nil {
 				return err
 			}
 			if err := s.checkEarlier(ctx, conn, stream); err != nil {
@@ -240,10 +243,14 @@ func (s *store) watchMarkers() {
 		}
 		var scripts [][]wire.Op
 		for _, marker := range s.markers() {
-			if last := s.history.last(marker); all || last == "" {
+			// A failure shows in the breaker, or in greet.
+			switch last := s.history.last(marker); {
+			case all || last == "":
 				scripts = append(scripts, []wire.Op{s.markOp(marker)})
-			} else {
-				_ = s.checkStream(s.life, s.wire, marker, last) // a failure shows in the breaker, or in greet
+			case s.follower.following.Load():
+				_, _ = s.checkStream(s.life, s.wire, marker, last)
+			default:
+				_ = s.glanceAtMarker(s.life, marker)
 			}
 		}
 		_ = s.mark(s.life, s.wire, scripts)

@@ -63,7 +63,7 @@ func New(client goredis.UniversalClient, config Config) (backend.Shared, error) 
 		Config: config, history: newHistory(), origin: wire.Nonce() + ".", contacted: make(chan struct{}),
 		recovered: make(chan struct{}, 1), troubled: make(chan struct{}, 1),
 	}
-	s.publisher.wake = make(chan struct{}, 1)
+	s.publisher.wake, s.follower.wanted = make(chan struct{}, 1), make(chan struct{}, 1)
 	s.late.logKey, s.late.endKey = config.Space.Log(), []string{config.Space.End()}
 	var err error
 	s.wire, err = wire.New(client, wire.Config{

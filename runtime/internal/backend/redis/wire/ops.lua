@@ -274,6 +274,17 @@ local function run(op, key)
     local owner, life = arg(), arg()
     if get(key) == owner then result = call('PEXPIRE', key, life) end
 
+  elseif op == 'count' then -- adds a member for a time, and returns how many there are, up to most
+    local member, life, most = arg(), arg(), arg()
+    for _, ended in ipairs(call('ZRANGEBYSCORE', key, '-inf', int(now()))) do call('ZREM', key, ended) end
+    call('ZADD', key, int(now() + life), member)
+    call('PEXPIRE', key, life)
+    local high = tonumber(most)
+    while result < high do -- a search by rank, since a user may be denied ZCARD
+      local rank = math.floor((result + high) / 2)
+      if call('ZRANGE', key, rank, rank)[1] then result = rank + 1 else high = rank end
+    end
+
   elseif op == 'schedule' then
     local member, wait, life = arg(), arg(), arg()
     call('ZADD', key, int(now() + wait), member)

@@ -93,6 +93,12 @@ func (r Reply) Duration() time.Duration {
 	return time.Duration(ms) * time.Millisecond
 }
 
+// Int returns a result that is a number, or 0.
+func (r Reply) Int() int {
+	n, _ := r.value.(int64)
+	return int(n)
+}
+
 // True reports whether the result is 1.
 func (r Reply) True() bool { return r.value == int64(1) }
 
