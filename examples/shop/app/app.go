@@ -19,6 +19,7 @@ import (
 	"github.com/cachegen/cachegen/examples/shop/store"
 	"github.com/cachegen/cachegen/examples/shop/web"
 	"github.com/cachegen/cachegen/runtime/cache"
+	"github.com/cachegen/cachegen/runtime/cachehttp"
 	"github.com/cachegen/cachegen/runtime/cacheprom"
 	"github.com/cachegen/cachegen/runtime/cachesql"
 )
@@ -74,6 +75,10 @@ func Run(ctx context.Context, args []string, out io.Writer) (err error) {
 	listener, err := net.Listen("tcp", *addr)
 	if err != nil {
 		return err
+	}
+	// The page has no login, so it is served only where no other machine can reach it.
+	if listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		mux.Handle("/debug/cache/", cachehttp.Handler(m, cachehttp.Options{ShowValues: true, Writable: true}))
 	}
 	fmt.Fprintf(out, "serving on http://%s\n", listener.Addr())
 	return serve(ctx, listener, mux)

@@ -30,6 +30,7 @@ type load struct {
 	db        *sql.DB
 	ledger    *ledger
 	grace     time.Duration
+	pause     time.Duration // after each request
 	phase     atomic.Pointer[phase]
 }
 
@@ -63,6 +64,7 @@ func (l *load) shop(ctx context.Context, seed uint64) {
 			v.order(item)
 		}
 		v.phase.add(v.sample)
+		time.Sleep(l.pause)
 	}
 }
 

@@ -36,6 +36,8 @@ type phase struct {
 	outage  bool
 	took    time.Duration
 	queries int
+	// unrecorded is for a phase with no end, whose samples would fill the memory.
+	unrecorded bool
 
 	mu        sync.Mutex
 	latencies []time.Duration
@@ -45,6 +47,9 @@ type phase struct {
 }
 
 func (p *phase) add(s sample) {
+	if p.unrecorded {
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.latencies = append(p.latencies, s.took)
