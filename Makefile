@@ -27,7 +27,7 @@ TEST := -vet=off -timeout=30m $(TESTFLAGS)
 # The packages of the root module whose tests start a server.
 REDIS_TESTS = $$(go list -test -f '{{.ForTest}} {{.Imports}}' ./... | awk '/^[^ ].*\/internal\/redistest[] ]/ {print $$1}' | sort -u)
 
-.PHONY: demo quick test lint newest servers valkey newest-redis fleet soak mutation fuzz cross bench feed-bench shop tidy redis postgres mariadb mysql browser
+.PHONY: demo quick test lint newest servers valkey newest-redis fleet soak mutation fuzz cross bench feed-bench shop tour tidy redis postgres mariadb mysql browser
 
 demo:
 	cd examples/quickstart && go generate && go run .
@@ -91,6 +91,9 @@ feed-bench: redis postgres mariadb
 
 shop: redis
 	cd examples/shop && go run ./drill
+
+tour: redis
+	cd examples/shop && go run ./drill -tour
 
 tidy:
 	scripts/each-module.sh go mod tidy
