@@ -100,3 +100,20 @@ func ExampleOptions_observer() {
 	// users miss
 	// users local_hit
 }
+
+func ExampleManager_Override() {
+	ctx := context.Background()
+	m, repo := open(cache.Options{Disabled: true})
+	defer m.Close()
+	_, _ = repo.Get(ctx, 1)
+	_, _ = repo.Get(ctx, 1)
+
+	fmt.Println(m.Override(ctx, "", cache.Override{Enabled: true}))
+	_, _ = repo.Get(ctx, 1)
+	_, _ = repo.Get(ctx, 1)
+	// Output:
+	// query 1
+	// query 1
+	// <nil>
+	// query 1
+}
