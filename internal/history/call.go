@@ -42,6 +42,8 @@ type call struct {
 	raw bool
 	// outboxID is the highest that its commit can have used.
 	outboxID int64
+	// committed, if set, is called by the source after its commit.
+	committed func()
 
 	write, byHand bool
 	bypass        bool

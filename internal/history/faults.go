@@ -67,6 +67,7 @@ type saboteur struct {
 	calls    atomic.Int64 // begun so far
 	spared   atomic.Pointer[[]*table]
 
+	ownCalls      []*call
 	episodes      []episode
 	pollersKilled int
 	keysEvicted   int // by maxmemory

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cachegen/cachegen/internal/history/tables"
+	"github.com/cachegen/cachegen/runtime/cache"
 	"github.com/cachegen/cachegen/runtime/cachesql"
 )
 
@@ -72,6 +73,7 @@ var feedFaults = []fault{
 		seat.refuse(true)
 		return s.linger(func() { seat.refuse(false) })
 	}},
+	{name: "let the poller take a writer's rows unheard", run: (*saboteur).writeUnheard},
 	{name: "cut every process off from Redis", run: func(s *saboteur) error {
 		refuse := func(on bool) {
 			for _, seat := range s.seats {
@@ -112,6 +114,46 @@ func (s *saboteur) killProcess(seat *seat) error {
 	_ = n.manager.Close() // loses what is queued
 	seat.refuse(false)
 	return s.replace(seat)
+}
+
+// writeUnheard forces, in each seat, a schedule that chance seldom finds:
+//
+//	writer: has a local copy, stops hearing from Redis, and commits
+//	poller: evicts the row, and deletes it from the outbox
+//	writer: finds the outbox empty, returns, and reads
+func (s *saboteur) writeUnheard() error {
+	s.spared.Store(&s.tables) // another write would end the copy
+	defer s.spared.Store(nil)
+	for _, seat := range s.seats {
+		w := &caller{node: seat.node}
+		read := func() {
+			w.record(fed, func(ctx context.Context, c *call) { w.readOne(ctx, c, "Get", w.repos[fed].Get, 0) })
+		}
+		patience, cancel := context.WithTimeout(context.Background(), takeover)
+		await(patience, func() bool {
+			read()
+			return w.link.file.drained() && strings.Contains(w.calls[len(w.calls)-1].answer, string(cache.EventLocalHit))
+		})
+		cancel()
+		for _, p := range seat.proxies {
+			p.FreezeReplies()
+		}
+		w.record(fed, func(ctx context.Context, c *call) {
+			c.write, c.name, c.args = true, "Save", []int{0}
+			c.committed = func() {
+				soon, cancel := context.WithTimeout(ctx, 2*redisTimeout)
+				defer cancel()
+				await(soon, w.link.file.drained)
+			}
+			_, c.err = w.repos[fed].Save(ctx, 0)
+		})
+		read()
+		for _, p := range seat.proxies {
+			p.Thaw()
+		}
+		s.ownCalls = append(s.ownCalls, w.calls...)
+	}
+	return nil
 }
 
 // readList reads the rows of a shelf or of an owner. A row that an owner's list lacks may be another's,

@@ -159,7 +159,7 @@ func (r *run) checkReading(c *call, read reading, all floors, copyLife time.Dura
 			continue
 		}
 		if asked = rule.version; rule.by.raw {
-			rule.promise, rule.held, rule.text = 5, HeldByFeed, "a write had left the outbox, and "+rule.text
+			rule.promise, rule.held, rule.text = 5, HeldByFeed, "its write had left the outbox, and no copy could be left"
 		}
 		if r.result.count(rule.held, 1); version < asked {
 			r.violate(rule.promise, fmt.Sprintf("row %d was read at v%d, not v%d, after %s", read.id, version, asked, rule.text), rule.by, c)

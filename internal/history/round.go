@@ -349,6 +349,7 @@ func (r *run) makeCalls(ctx context.Context, faults []fault) error {
 		callers[0].finish()
 	}
 
+	r.calls = r.saboteur.ownCalls
 	for _, w := range callers {
 		r.calls = append(r.calls, w.calls...)
 	}

@@ -125,6 +125,9 @@ func (s *source) execute(ctx context.Context, st statement) (*tables.Row, error)
 	}
 	s.dawdle()
 	row := s.db.commit(c, st)
+	if c != nil && c.committed != nil {
+		c.committed()
+	}
 	s.dawdle()
 	// It fails after its commit, as when a reply is lost.
 	if err := s.mayFail(30); err != nil {

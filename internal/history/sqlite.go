@@ -123,6 +123,11 @@ func (f *sqliteFile) read(table string) map[int]*tables.Row {
 	return found
 }
 
+func (f *sqliteFile) drained() bool {
+	var rows int
+	return f.ok(f.pool.QueryRow("SELECT count(*) FROM cachegen_outbox").Scan(&rows)) && rows == 0
+}
+
 // leave notes a write that has returned, and whose evictions are up to the feed.
 func (f *sqliteFile) leave(c *call) {
 	f.mu.Lock()
