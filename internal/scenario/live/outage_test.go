@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -200,5 +201,40 @@ func TestTheStoredFormOpens(t *testing.T) {
 		for _, line := range sample[:3] {
 			w.posted(strings.TrimSpace(line))
 		}
+	})
+}
+
+// Turning a cache on needs every master, for its eviction. Turning one off needs only that of the board.
+func TestAChangeThatCannotEvictHoldsUpNoOther(t *testing.T) {
+	cluster := redistest.StartTolerantCluster(t)
+	w := &world{harness.New(t, harness.OnCluster(cluster)), &database{}}
+	s, tool := w.service(harness.Timeout(time.Second)), w.Start(harness.Timeout(time.Second))
+	w.Eventually("Redis takes it", func() bool { return tool.Override(bg, "prices", off) == nil })
+	board := cluster.MasterOf(w.OverridesKey())
+	w.Masters[slices.IndexFunc(w.Masters, func(m *redistest.Server) bool { return m != board })].Stop()
+
+	w.Is(tool.Override(bg, "prices", on), cache.ErrUnavailable)
+	w.Eventually("Redis takes the other", func() bool { return tool.Override(bg, "notes", off) == nil })
+	w.passes(s.Note)
+	harness.Equal(w, "the first is on", strings.Contains(s.Logged(), "Enabled=true"), false)
+	err := tool.Close()
+	w.Mentions(err, `overrides of ["prices"]`)
+}
+
+// Each answer comes within Timeout, but not both.
+func TestNewWaitsForTheOverridesOfASlowRedis(t *testing.T) {
+	run(t, standalone, func(w *world) {
+		const timeout = 3 * time.Second
+		w.Check(w.Start().Override(bg, "", off))
+		proxy := w.StartProxy()
+		first, second := proxy.Hold(redistest.Containing("zscore", "#overrides")), proxy.Hold(redistest.Containing("published", "#overrides"))
+		started := harness.Spawn(func() *harness.Node { return w.StartAudited(secret, harness.Using(proxy.Redis), harness.Timeout(timeout)) })
+		for _, hold := range []*redistest.Hold{first, second} {
+			w.Await("New asks Redis", hold.Reached)
+			time.Sleep(timeout * 6 / 10)
+			harness.Equal(w, "New has returned", len(started) > 0, false)
+			hold.Release()
+		}
+		harness.Equal(w, "it has the override", strings.Contains(harness.Receive(w, "New returns", started).Logged(), "Disabled=true"), true)
 	})
 }

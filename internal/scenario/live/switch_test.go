@@ -130,6 +130,22 @@ func TestAProcessEvictsWhatTheCallerMissed(t *testing.T) {
 	})
 }
 
+// Here the tool knows that it ends the shadow, but not that the cache has another source.
+func TestAProcessEvictsASourceThatTheCallerMissed(t *testing.T) {
+	run(t, standalone, func(w *world) {
+		s := w.service()
+		eu, tool := w.source(s, "eu"), w.tool(s)
+		w.serves(bg, eu.Price)
+		w.Check(tool.Override(bg, "prices", shadow))
+		w.passes(eu.Price)
+		w.db.value.Add(1)
+		w.Check(w.Redis.Del(bg, w.ShapesKey()).Err())
+		w.Check(tool.Override(bg, "prices", none))
+		w.logs(s.Node, 1, "a live override was removed")
+		w.serves(bg, eu.Price)
+	})
+}
+
 func TestTheEvictionComesBeforeTheSwitch(t *testing.T) {
 	run(t, standalone, func(w *world) {
 		shipped := configured("prices", shadow)

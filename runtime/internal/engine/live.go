@@ -222,10 +222,13 @@ func (e *Engine) deliverAtClose(ctx context.Context) error {
 		e.live.pending[n-1].waiters = append(e.live.pending[n-1].waiters, outcome)
 	}
 	e.live.mu.Unlock()
-	if n == 0 || e.awaitDelivery(ctx, outcome, closeGrace/2) == nil {
-		return nil
+	if n > 0 {
+		_ = e.awaitDelivery(ctx, outcome, closeGrace/2) // it tells only of the last
 	}
-	return fmt.Errorf("%w: the overrides of %q were not delivered, so no other process has them", backend.ErrUnavailable, e.Undelivered())
+	if left := e.Undelivered(); len(left) > 0 {
+		return fmt.Errorf("%w: the overrides of %q were not delivered, so no other process has them", backend.ErrUnavailable, left)
+	}
+	return nil
 }
 
 // checkName reports an override that no known reader would follow. It holds all the same, since the

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -29,8 +30,9 @@ type spreader struct {
 	reread time.Time
 }
 
-// startSpreading waits up to limit for the overrides that Redis has.
-func (e *Engine) startSpreading(limit time.Duration) {
+// startSpreading waits for the overrides that Redis has, unless timeout is 0. That takes several calls,
+// and the first that times out ends it.
+func (e *Engine) startSpreading(timeout time.Duration) {
 	s, tried := &spreader{Engine: e, key: e.space.Overrides()}, make(chan struct{})
 	e.spawn(func() {
 		s.step()
@@ -47,7 +49,7 @@ func (e *Engine) startSpreading(limit time.Duration) {
 			s.step()
 		}
 	})
-	timer := time.NewTimer(limit)
+	timer := time.NewTimer(deliveryTimeouts * timeout)
 	defer timer.Stop()
 	select {
 	case <-tried:
@@ -67,14 +69,15 @@ func (s *spreader) step() {
 		}
 	}
 
-	err := s.exchange(changes)
+	held := map[*change]error{}
+	err := s.exchange(changes, held)
 	s.applyOverrides(s.life)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, c := range changes {
 		for _, waiter := range c.waiters {
 			select {
-			case waiter <- err:
+			case waiter <- cmp.Or(err, held[c]):
 			default: // it waits for two changes that are alike
 			}
 		}
@@ -82,8 +85,8 @@ func (s *spreader) step() {
 	}
 }
 
-// exchange learns what the board has, and posts what it lacks.
-func (s *spreader) exchange(changes []*change) error {
+// exchange learns what the board has, and posts what it lacks. See prepare for held.
+func (s *spreader) exchange(changes []*change, held map[*change]error) error {
 	l := &s.live
 	// Until the board is seen to be whole. Its edition would not do:
 	//
@@ -108,9 +111,10 @@ func (s *spreader) exchange(changes []*change) error {
 
 	var shapes []backend.Shape
 	if len(changes) > 0 {
-		if known, shapes, err = s.prepare(known, changes); err != nil {
+		if known, shapes, err = s.prepare(known, changes, held); err != nil {
 			return err
 		}
+		changes = slices.DeleteFunc(slices.Clone(changes), func(c *change) bool { return held[c] != nil })
 	}
 	missing, outdated := compareBoard(known, notices)
 	if len(missing) > 0 {
@@ -157,10 +161,17 @@ func compareBoard(known overrides, board []backend.Notice) (missing []backend.No
 
 // prepare stamps the changes, and evicts each cache that they turn on or take out of shadow in any
 // process. It returns the overrides with the changes, and the shapes of all readers.
-func (s *spreader) prepare(known overrides, changes []*change) (overrides, []backend.Shape, error) {
+//
+// A change whose eviction fails is left out, and has its error in held. The others go on: turning a cache
+// off must not wait for a master that is down.
+func (s *spreader) prepare(known overrides, changes []*change, held map[*change]error) (overrides, []backend.Shape, error) {
 	shapes, _, err := s.redis.Published(s.life, "")
 	if err != nil {
 		return nil, nil, err
+	}
+	published := map[string]bool{}
+	for _, shape := range shapes {
+		published[shape.Cache] = true
 	}
 	shapes = append(shapes, s.ownShapes()...)
 	now, err := s.redis.Now(s.life, s.key)
@@ -169,32 +180,48 @@ func (s *spreader) prepare(known overrides, changes []*change) (overrides, []bac
 	}
 	s.live.stampAll(changes, now.UnixMilli(), s.tier.Now())
 
-	targets := map[key.Target]string{}
+	var failure error
 	for _, c := range changes {
-		before := known
-		known = known.with(c.name, c.stamped(c.stamp))
-		readers := shapes
+		after, readers := known.with(c.name, c.stamped(c.stamp)), shapes
 		if c.name != "" { // a process of the first release publishes no shape
 			readers = append(slices.Clip(shapes), s.config.Settings.shapeOf(c.name))
 		}
-		trusted := map[string]bool{}
-		for _, r := range readers {
-			options := policy.Override{Disabled: r.Off}
-			if r.Shadow {
-				options.Verify = 1
+		if targets := s.newlyTrusted(known, after, readers); len(targets) > 0 {
+			if failure == nil { // or each would wait for the same master
+				failure = s.evictCaches(s.life, targets)
 			}
-			if known.of(r.Cache).Over(options).Trusts(before.of(r.Cache).Over(options)) {
-				trusted[r.Cache] = true
+			if failure != nil {
+				held[c] = failure
+				continue
 			}
+			// If Redis has lost a cache's shapes, it may have sources that we missed. Its readers then evict it.
+			names := slices.Compact(slices.Sorted(maps.Values(targets)))
+			names = slices.DeleteFunc(names, func(name string) bool { return !published[name] })
+			after = after.with(c.name, cells{evictedField: {stamp: c.stamp, Caches: names}})
 		}
-		for _, r := range readers {
-			if trusted[r.Cache] {
-				targets[s.space.Of(r.Source).All(r.Cache, "")] = r.Cache
-			}
+		known = after
+	}
+	return known, shapes, nil
+}
+
+// newlyTrusted returns each cache that a change of the overrides turns on for some reader, or takes out
+// of shadow. It has a target for every source, and each comes with the name of its cache.
+func (s *spreader) newlyTrusted(before, after overrides, readers []backend.Shape) map[key.Target]string {
+	trusted := map[string]bool{}
+	for _, r := range readers {
+		options := policy.Override{Disabled: r.Off}
+		if r.Shadow {
+			options.Verify = 1
 		}
-		if len(trusted) > 0 {
-			known = known.with(c.name, cells{evictedField: {stamp: c.stamp, Caches: slices.Sorted(maps.Keys(trusted))}})
+		if after.of(r.Cache).Over(options).Trusts(before.of(r.Cache).Over(options)) {
+			trusted[r.Cache] = true
 		}
 	}
-	return known, shapes, s.evictCaches(s.life, targets)
+	targets := map[key.Target]string{}
+	for _, r := range readers {
+		if trusted[r.Cache] {
+			targets[s.space.Of(r.Source).All(r.Cache, "")] = r.Cache
+		}
+	}
+	return targets
 }
