@@ -108,7 +108,11 @@ func (h *handler) log(r *http.Request, action string, p *plan, err error) {
 	if err != nil {
 		attrs = append(attrs, slog.String("error", err.Error()))
 	}
-	h.engine.LogAction(r.Context(), "an action on the page", p.target, attrs...)
+	reporter := h.engine.Reporter()
+	if p.target != "" && reporter.LogKeys {
+		attrs = append(attrs, slog.String("key", p.target))
+	}
+	reporter.Log(r.Context(), slog.LevelWarn, "an action on the page", attrs...)
 }
 
 // pageOf returns the query of a cache's view, or for "" that of the overview.

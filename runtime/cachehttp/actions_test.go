@@ -74,7 +74,7 @@ func TestASwitchLeavesTheOtherFieldsAlone(t *testing.T) {
 	becomes("TTL 1 min, Verify 0").has("state", "on")
 	a.do("action=verify&cache=users&share=")
 	becomes("TTL 1 min")
-	b.get("cache=names").has("settings.name=ttl.from", "directive")
+	b.get("cache=names").has("settings.name=ttl.from", "directive").has("settings.name=sync.from", "default")
 }
 
 func TestTurningOnWhatOptionsTurnedOff(t *testing.T) {
@@ -104,6 +104,40 @@ func TestALowerLifetimeShowsInAKey(t *testing.T) {
 		t.Error("a read got what the page calls expired")
 	}
 	p.look("users", "1").has("local.state", "valid").has("redis.state", "valid")
+}
+
+func TestALowerNullTTLShowsInAKey(t *testing.T) {
+	w := harness.New(t, harness.Standalone(t))
+	p := start(w, all)
+	read := func() { _, _ = p.User(ctx, 0) } // there is none
+	read()
+	w.Check(p.Override(ctx, "users", cache.Override{NullTTL: 20 * time.Second}))
+	p.look("users", "0").has("redis.state", "expired").says("summary", "source")
+	if !p.loads(read) {
+		t.Error("a read got what the page calls expired")
+	}
+}
+
+func TestTurningOnReachesAProcessWithOtherOptions(t *testing.T) {
+	w := harness.New(t, harness.Standalone(t))
+	p := start(w, all)
+	other := start(w, all, func(o *cache.Options) { o.Caches = map[string]cache.Override{"users": {Disabled: true}} })
+	other.read(other.Named(ctx, "ann")) // waits until it has published its shapes
+	p.do("action=off&cache=users")
+	p.do("action=on&cache=users")
+	w.Eventually("the other process caches", func() bool { return other.get("cache=users").at("state") == "on" })
+}
+
+func TestTurningOnLeavesNoOverrideThatIsNotNeeded(t *testing.T) {
+	w := harness.New(t, harness.Standalone(t))
+	p := start(w, all)
+	p.read(p.User(ctx, 1))
+	for _, page := range []*process{p, bare(w, all)} {
+		for _, action := range []string{"off", "on", "on"} {
+			page.do("cache=users&action=" + action)
+		}
+		page.get("cache=users").has("override", nil)
+	}
 }
 
 // everyAction would each make a read of user 1, or of acme's order 1, call the source.

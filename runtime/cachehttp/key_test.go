@@ -212,6 +212,7 @@ func TestRowsThatAnEntryReads(t *testing.T) {
 	w := harness.New(t, harness.Standalone(t))
 	p := start(w, all)
 	e, fed := (*engine.Engine)(p.Manager), harness.Must(NewCachedFedRepo(p.source, p.Manager))
+	noReader := bare(w, all)
 	for label, target := range map[string]key.Target{
 		"the rows of users where name is ann b": e.Space().Row(key.Column{Table: "users", Name: "name"}, new("ANN B")),
 		"any row of orgs":                       e.Space().AnyRow("orgs"),
@@ -223,6 +224,7 @@ func TestRowsThatAnEntryReads(t *testing.T) {
 			t.Fatal(err)
 		}
 		p.look("fed", "Ann B").has("redis.state", "voided").has("evicted_with.evicted=true.label", label).has("last_write.of", label)
+		noReader.look("fed", "Ann B").has("redis.state", "unsure").says("notes", label)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cachegen/cachegen/runtime/internal/backend"
 	"github.com/cachegen/cachegen/runtime/internal/engine"
 	"github.com/cachegen/cachegen/runtime/internal/policy"
 )
@@ -57,10 +58,18 @@ func (h *handler) turnOn(caches catalog, form url.Values) (plan, error) {
 	if name == "" {
 		p.effect += " Caches that Options turns off stay off." + h.exceptions("off", func(o policy.Override) bool { return o.Disabled })
 	} else {
-		o.Enabled = len(caches.caches[name].readers) == 0 || !h.engine.Overrides()[name].Disabled || h.engine.OffBelowOverride(name)
+		// With no word from Redis, other processes may have other Options.
+		o.Enabled = caches.unheard != nil && !h.engine.Overrides()[name].Disabled || h.offBelowOverride(caches.caches[name])
 	}
 	p.run = func(ctx context.Context) error { return h.engine.OverrideFields(ctx, name, o, engine.SwitchField) }
 	return p, nil
+}
+
+// offBelowOverride reports whether some process may have the cache off with no live override of its name.
+func (h *handler) offBelowOverride(known *knownCache) bool {
+	unknown := len(known.readers) == 0 && len(known.shapes) == 0
+	inOptions := unknown || h.engine.OffInOptions(known.name) || slices.ContainsFunc(known.shapes, func(s backend.Shape) bool { return s.Off })
+	return h.engine.Overrides()[""].Over(policy.Override{Disabled: inOptions}).Disabled
 }
 
 // exceptions names the caches whose own override lies over a change to every cache.

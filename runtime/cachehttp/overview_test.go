@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"html"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -20,6 +21,7 @@ import (
 	"github.com/cachegen/cachegen/runtime/cachehttp"
 	"github.com/cachegen/cachegen/runtime/decor"
 	"github.com/cachegen/cachegen/runtime/internal/engine"
+	"github.com/cachegen/cachegen/runtime/internal/report"
 )
 
 // inBubble runs a test with no Redis, on a clock that moves only when all sleep.
@@ -133,6 +135,18 @@ func TestErrorsThatMayQuoteDataNeedShowValues(t *testing.T) {
 				t.Errorf("with %+v the page is %s", c, text)
 			}
 		}
+	}
+}
+
+func TestEachKeyOfABatchHasItsOwnLink(t *testing.T) {
+	w := harness.New(t, harness.NoRedis(t))
+	p := start(w, all, func(o *cache.Options) { o.LogKeys = true })
+	users := (*engine.Engine)(p.Manager).Reporter().Cache("users")
+	users.Count(users.About(ctx, 5, func(i int) string { return w.Key(fmt.Sprint("users:", i)) }), report.Busy, 1)
+	links := regexp.MustCompile(`href="\?(key=.*?)"`).FindAllStringSubmatch(p.html("cache=users"), -1)
+	harness.Equal(t, "links", len(links), 3)
+	for i, link := range links {
+		p.get(html.UnescapeString(link[1])).has("key", w.Key(fmt.Sprint("users:", i)))
 	}
 }
 

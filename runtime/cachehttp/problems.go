@@ -129,19 +129,19 @@ func (h *handler) problems(caches catalog, past history) []problem {
 }
 
 type trouble struct {
-	Event   string `json:"event"`
-	Age     span   `json:"age_seconds"`
-	Count   uint64 `json:"count"`
-	Message string `json:"message"`
-	Error   string `json:"error,omitempty"`
-	Key     string `json:"key,omitempty"`
+	Event   string   `json:"event"`
+	Age     span     `json:"age_seconds"`
+	Count   uint64   `json:"count"`
+	Message string   `json:"message"`
+	Error   string   `json:"error,omitempty"`
+	Keys    []string `json:"keys,omitempty"`
 }
 
 // troubleOf shows what the log does. Under LogKeys that may quote users' data.
 func (h *handler) troubleOf(t report.Trouble) trouble {
 	shown := trouble{Event: t.Kind.String(), Age: span(time.Since(t.Time)), Count: uint64(t.Count), Message: sentence(t.Message)}
 	if h.ShowValues || !h.engine.Reporter().LogKeys {
-		shown.Error, shown.Key = t.Error, t.Key
+		shown.Error, shown.Keys = t.Error, t.Keys
 	} else if t.Error != "" {
 		shown.Error = "The log has the error. It may quote users' data, so it is shown only with ShowValues."
 	}

@@ -141,6 +141,6 @@ func (e *Engine) logOverrides(ctx context.Context, before, after overrides) {
 		if len(attrs) == 1 {
 			message = "a live override was removed"
 		}
-		e.reporter.Info(ctx, message, attrs...)
+		e.reporter.Log(ctx, slog.LevelInfo, message, attrs...)
 	}
 }

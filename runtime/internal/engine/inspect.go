@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"maps"
 	"slices"
 	"time"
@@ -32,10 +31,8 @@ func (e *Engine) AllReaders() map[string][]*Cache {
 // Policy returns the reader's resolved settings.
 func (c *Cache) Policy() policy.Policy { return c.settings.Load().Policy }
 
-// OffBelowOverride reports whether the named cache would be off here with no live override of its own.
-func (e *Engine) OffBelowOverride(name string) bool {
-	return e.Overrides()[""].Over(e.config.Settings.of(name)).Disabled
-}
+// OffInOptions reports whether this process's options turn the named cache off.
+func (e *Engine) OffInOptions(name string) bool { return e.config.Settings.of(name).Disabled }
 
 // PublishedShapes asks Redis for the shapes of every process of the prefix.
 func (e *Engine) PublishedShapes(ctx context.Context) ([]backend.Shape, error) {
@@ -80,18 +77,4 @@ func (e *Engine) evictOne(ctx context.Context, reports *report.Cache, target key
 	reports.Count(ctx, report.Evict, 1)
 	_, err := e.evict(ctx, map[key.Target]bool{target: true}, tickets{})
 	return err
-}
-
-// LogAction logs what a person did, with no limit on the rate. target is users' data, and is left out
-// unless keys may be logged.
-func (e *Engine) LogAction(ctx context.Context, message, target string, attrs ...slog.Attr) {
-	if target != "" && e.config.LogKeys {
-		attrs = append(attrs, slog.String("key", target))
-	}
-	panicked := report.Guard("the handler of Options.Logger", func() {
-		e.config.Logger.LogAttrs(ctx, slog.LevelWarn, "cachegen: "+message, attrs...)
-	})
-	if panicked != nil {
-		e.reporter.Manager.Error(ctx, report.Fault, panicked)
-	}
 }

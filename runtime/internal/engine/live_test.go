@@ -75,6 +75,8 @@ func TestEachSettingSaysWhereItComesFrom(t *testing.T) {
 		engine.Setting{Name: "enabled", Value: "false", From: engine.FromCaches},
 		engine.Setting{Name: "ttl", Value: "1h0m0s", From: engine.FromDirective},
 		engine.Setting{Name: "null", Value: "30s", From: engine.FromOptions},
+		engine.Setting{Name: "sync", Value: "singleflight", From: engine.FromDefault},
+		engine.Setting{Name: "jitter", Value: "10%", From: engine.FromDefault},
 	)
 
 	for name, o := range map[string]policy.Override{"": {Enabled: true, TTL: time.Minute, Local: time.Second}, "users": {TTL: time.Second}} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cachegen/cachegen/runtime/internal/backend"
@@ -194,7 +195,7 @@ func (l *look) inRedis(ctx context.Context) *Held {
 		h.State = Queued
 	case h.Reader == nil && l.Reader != nil:
 		h.State = OtherForm
-	case h.Reader != nil && e.Life > max(p.TTL, time.Millisecond): // the ttl has been lowered since
+	case h.Reader != nil && e.Life > p.LongestLife(h.Content.Null()): // that has been lowered since
 		h.State, h.Left = Expired, 0
 	default:
 		h.State = stateAt(h.Age, e.Life, e.Keep, p.Refresh)
@@ -306,12 +307,20 @@ func (l *look) readLog(ctx context.Context, kinds []string) {
 			}
 		}
 	}
+	mayHave := func(name string) bool {
+		if families[name] || families[space.FamilyOf(name)] {
+			return true
+		}
+		// No process publishes the tables that it reads, so with no reader here it may be any.
+		name = strings.TrimPrefix(name, space.Prefix())
+		return unsure && l.Reader == nil && (strings.HasPrefix(name, "#row:") || strings.HasPrefix(name, "#table:"))
+	}
 	_, l.LogErr = l.engine.redis.WrittenWithin(ctx, policy.Forever, func(names []string, age time.Duration) {
 		l.LogReach = age
 		for _, name := range names {
 			if own[name] && l.LastWrite == nil {
 				l.LastWrite = &Logged{name, age}
-			} else if !own[name] && l.LastOfKind == nil && (families[name] || families[space.FamilyOf(name)]) {
+			} else if !own[name] && l.LastOfKind == nil && mayHave(name) {
 				l.LastOfKind = &Logged{name, age}
 			}
 		}

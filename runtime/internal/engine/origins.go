@@ -13,6 +13,7 @@ type Origin string
 
 // The origins. Each lies over those before it.
 const (
+	FromDefault   Origin = "default" // of a directive's option that Options has no say in
 	FromOptions   Origin = "Options" // or the default of that option
 	FromDirective Origin = "directive"
 	FromCaches    Origin = "Options.Caches"
@@ -105,16 +106,23 @@ func (c *Cache) InForce() []Setting {
 	add(fed.Stale > 0, "stale", lifetime(s.Stale), staleFrom)
 	add(s.Idle > 0, "idle", lifetime(s.Idle), FromDirective)
 	add(s.Timeout > 0, "timeout", lifetime(s.Timeout), FromDirective)
-	add(true, "sync", [...]string{"singleflight", "none", "lock", "rwlock"}[s.Sync], FromDirective)
-	add(s.Wait != policy.Forever, "wait", s.Wait.String(), FromDirective)
+	add(true, "sync", [...]string{"singleflight", "none", "lock", "rwlock"}[s.Sync], directiveIf(declared.Sync != policy.Singleflight))
+	add(s.Wait != policy.Forever, "wait", s.Wait.String(), directiveIf(declared.Wait != 0))
 	add(s.BusyFail, "busy", "fail", FromDirective)
-	add(s.Jitter > 0, "jitter", strconv.FormatFloat(s.Jitter, 'g', -1, 64)+"%", FromDirective)
+	add(s.Jitter > 0, "jitter", strconv.FormatFloat(s.Jitter, 'g', -1, 64)+"%", directiveIf(declared.Jitter != 0))
 	add(!s.Shared && e.redis != nil, "remote", "off", FromDirective)
 	add(e.redis == nil, "remote", "off", FromOptions)
 	add(s.Background, "background", "true", FromDirective)
 	add(s.Immutable, "immutable", "true", FromDirective)
 	add(s.Compress, "compress", "true", FromDirective)
 	return all
+}
+
+func directiveIf(declared bool) Origin {
+	if declared {
+		return FromDirective
+	}
+	return FromDefault
 }
 
 func lifetime(d time.Duration) string {

@@ -124,6 +124,14 @@ func (p *Policy) Keep(null bool, life time.Duration) time.Duration {
 	return life + p.Stale
 }
 
+// LongestLife is the longest life that an entry can be given now.
+func (p *Policy) LongestLife(null bool) time.Duration {
+	if null && p.Null > 0 {
+		return max(p.Null, time.Millisecond)
+	}
+	return max(p.TTL, time.Millisecond)
+}
+
 // Shorten applies jitter to a lifetime, in the whole milliseconds that Redis counts.
 func (p *Policy) Shorten(life time.Duration) time.Duration {
 	most := float64(life) * p.Jitter / 100

@@ -50,7 +50,7 @@ func (c *Cache) log(ctx context.Context, e Event, message string) {
 	if c.name != "" {
 		attrs = append(attrs, slog.String("cache", c.name))
 	}
-	if key := c.keyIn(ctx); key != "" {
+	if key := c.subjectOf(ctx).String(); key != "" {
 		attrs = append(attrs, slog.String("key", key))
 	}
 	attrs = append(attrs, slog.Uint64("total", c.Total(e.Kind)))
@@ -67,9 +67,9 @@ func (c *Cache) log(ctx context.Context, e Event, message string) {
 	}))
 }
 
-// Info logs what is no event, and too rare to need a rate limit.
-func (r *Reporter) Info(ctx context.Context, message string, attrs ...slog.Attr) {
-	r.Manager.loggingPanicked(ctx, Guard(inLogger, func() { r.logger.LogAttrs(ctx, slog.LevelInfo, "cachegen: "+message, attrs...) }))
+// Log writes a line that is no event, and too rare to need a rate limit.
+func (r *Reporter) Log(ctx context.Context, level slog.Level, message string, attrs ...slog.Attr) {
+	r.Manager.loggingPanicked(ctx, Guard(inLogger, func() { r.logger.LogAttrs(ctx, level, "cachegen: "+message, attrs...) }))
 }
 
 // loggingPanicked counts a panic, if there was one, and tells the observer. If that panics too, it

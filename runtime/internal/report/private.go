@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,15 +43,17 @@ func (c *Cache) About(ctx context.Context, n int, key func(i int) string) contex
 	return context.WithValue(ctx, subjectKey{}, s)
 }
 
-// keyIn returns the keys that About put in ctx. Those of an enclosing load of another cache do not count.
-func (c *Cache) keyIn(ctx context.Context) string {
-	if !c.reporter.LogKeys {
-		return ""
+// subjectOf returns what About put in ctx. That of an enclosing load of another cache does not count.
+func (c *Cache) subjectOf(ctx context.Context) subject {
+	if c.reporter.LogKeys {
+		if s, _ := ctx.Value(subjectKey{}).(subject); s.cache == c {
+			return s
+		}
 	}
-	s, _ := ctx.Value(subjectKey{}).(subject)
-	if s.cache != c {
-		return ""
-	}
+	return subject{}
+}
+
+func (s subject) String() string {
 	text := strings.Join(s.first, " ")
 	if more := s.all - len(s.first); more > 0 {
 		text += fmt.Sprintf(" and %d more", more)
@@ -77,30 +80,34 @@ func (c *Cache) errorText(e Event) (text string, panicked error) {
 	return text, panicked
 }
 
-// describe says all that can be said of a source's error without quoting users' data: for each error
-// in its chain, a cause that is known to hold none, or else its type.
+// describe puts the causes of a source's error into words.
 func describe(err error) string {
-	var said []string
-	hidden := ""
+	causes, whole := Causes(err)
+	text := cmp.Or(strings.Join(causes, ": "), "an error from the source")
+	if !whole {
+		text += hiddenText
+	}
+	return text
+}
+
+// Causes returns all that can be said of an error without quoting users' data: for each error in its
+// chain, a cause that is known to hold none, or else its type. whole says that nothing is left out.
+func Causes(err error) (said []string, whole bool) {
+	whole = true
 	for todo, n := []error{err}, 0; len(todo) > 0 && n < longestChain; n++ {
 		err, todo = todo[0], todo[1:]
-		text, whole := describeOne(err)
+		text, all := describeOne(err)
 		if text != "" && !slices.Contains(said, text) {
 			said = append(said, text)
 		}
-		if !whole {
-			hidden = hiddenText
-		}
+		whole = whole && all
 		if inner := errors.Unwrap(err); inner != nil {
 			todo = append(todo, inner)
 		} else if joined, ok := err.(interface{ Unwrap() []error }); ok {
 			todo = append(todo, joined.Unwrap()...)
 		}
 	}
-	if len(said) == 0 {
-		return "an error from the source" + hidden
-	}
-	return strings.Join(said, ": ") + hidden
+	return said, whole
 }
 
 var (
@@ -120,7 +127,7 @@ var (
 
 // describeOne looks at err alone, and not at what it wraps. whole says that text is all of its own.
 func describeOne(err error) (text string, whole bool) {
-	switch known := err.(type) { //nolint:errorlint // describe unwraps
+	switch known := err.(type) { //nolint:errorlint // Causes unwraps
 	case nil:
 		return "", true
 	case syscall.Errno, *Panic:

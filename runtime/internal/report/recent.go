@@ -18,8 +18,8 @@ type Trouble struct {
 	Count int
 	// Message and Error are what the log gets for them. Error is "" if they have no cause.
 	Message, Error string
-	// Key is that of the last of them. It is "" without LogKeys.
-	Key string
+	// Keys are the first few of the last of them. There are none without LogKeys.
+	Keys []string
 }
 
 type recent struct {
@@ -35,7 +35,7 @@ func (c *Cache) Recent() []Trouble {
 }
 
 func (c *Cache) remember(ctx context.Context, e Event, message string) {
-	t := Trouble{Time: time.Now(), Kind: e.Kind, Count: e.Count, Message: message, Key: c.keyIn(ctx)}
+	t := Trouble{Time: time.Now(), Kind: e.Kind, Count: e.Count, Message: message, Keys: c.subjectOf(ctx).first}
 	if e.Err != nil {
 		t.Error, _ = c.errorText(e) // the log reports a panic
 	}
