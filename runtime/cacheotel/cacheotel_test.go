@@ -173,7 +173,7 @@ func TestOutcomesAreOnTheCallersSpan(t *testing.T) {
 			"cachegen.miss cachegen.cache=accountsByEmail,cachegen.count=1",
 			"cachegen.local_hit cachegen.cache=accountsByEmail,cachegen.count=1",
 			"cachegen.load cachegen.cache=accountsByEmail,cachegen.count=1,cachegen.duration=0.25",
-			"cachegen.load_error cachegen.cache=accountsByEmail,cachegen.count=1,error.type=*errors.errorString",
+			"cachegen.load_error cachegen.cache=accountsByEmail,cachegen.count=1,error.type=_OTHER",
 			"cachegen.miss cachegen.cache=accountsByEmail,cachegen.count=1",
 			"cachegen.load cachegen.cache=accounts,cachegen.count=1,cachegen.duration=0.25",
 			"cachegen.miss cachegen.cache=accounts,cachegen.count=3",

@@ -1,14 +1,16 @@
 // Package cacheotel reports what a manager does to OpenTelemetry: as metrics, and as events on the
 // span of each call.
 //
-// Attributes hold the names of caches, events and error types. They never hold a value, a part of
-// a key or the text of an error. To keep several managers apart, give each a meter of its own.
+// Attributes hold the names of caches and events, and the types and well-known causes of errors. They never
+// hold a value, a part of a key or other text of an error. To keep several managers apart, give each a meter of its own.
 package cacheotel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -110,8 +112,13 @@ func (s *series) details(e cache.Event) []attribute.KeyValue {
 		attrs = append(attrs, durationKey.Float64(e.Duration.Seconds()))
 	}
 	if e.Err != nil {
-		// The text of a source's error may quote a key or a row.
-		attrs = append(attrs, errorTypeKey.String(fmt.Sprintf("%T", e.Err)))
+		attrs = append(attrs, errorTypeKey.String(errorType(e.Err)))
 	}
 	return attrs
+}
+
+// errorType is what the log says of an error without LogKeys, since its text may quote a key or a row.
+func errorType(err error) string {
+	causes, _ := report.Causes(err)
+	return cmp.Or(strings.Join(causes, ": "), "_OTHER") // OpenTelemetry's word for an error of no known class
 }
