@@ -141,7 +141,7 @@ func (e *Engine) evict(ctx context.Context, named map[key.Target]bool, own ticke
 	if len(named) == 0 {
 		return own, nil
 	}
-	targets := slices.Collect(maps.Keys(named))
+	targets := slices.AppendSeq(make([]key.Target, 0, len(named)), maps.Keys(named))
 	// No deadline of the caller's ends this wait: other processes must see the write once it returns.
 	own, err = e.invalidate(context.WithoutCancel(ctx), targets, own)
 	if e.watcher != nil {
@@ -170,7 +170,7 @@ func (e *Engine) invalidate(ctx context.Context, targets []key.Target, own ticke
 	e.lag.noteTargets(targets)
 	if e.redis != nil {
 		e.evicted.note(targets)
-		defer e.unmarked.add()()
+		defer e.unmarked.marked(e.unmarked.add())
 		if !own.sent {
 			err = e.redis.Write(ctx, backend.Write{Targets: targets, Ticket: own.redis, Puts: own.puts, Unlock: own.unlock})
 		}

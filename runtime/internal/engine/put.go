@@ -20,12 +20,13 @@ type put struct {
 func (e *Engine) claimAny(ctx context.Context, got backend.Ticket) (own tickets) {
 	own.memory, _ = e.memory.ClaimAny(ctx) // never fails
 	if e.redis != nil && !e.closed.Load() {
-		e.awaitPublished(context.WithoutCancel(ctx))
+		endless := context.WithoutCancel(ctx)
+		e.awaitPublished(endless)
 		if own.redis = got; got != nil {
 			return own
 		}
 		var err error
-		if own.redis, err = e.redis.ClaimAny(context.WithoutCancel(ctx)); err != nil {
+		if own.redis, err = e.redis.ClaimAny(endless); err != nil {
 			e.reporter.Manager.Error(ctx, report.RedisError, err)
 		}
 	}
@@ -79,7 +80,9 @@ func (w *Write) evictAndPut(own tickets) {
 			own.unlock = append(own.unlock, shared)
 		}
 	}
-	own, _ = w.engine.evict(w.ctx, w.targets, own)
+	if own, _ = w.engine.evict(w.ctx, w.targets, own); len(w.puts) == 0 {
+		return
+	}
 
 	ctx := context.WithoutCancel(w.ctx)
 	for i, c := range shared {

@@ -1,7 +1,6 @@
 package redis
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -178,8 +177,7 @@ func namesOf(targets []key.Target) string {
 
 // logged notes how far the log has come, from replies that end with that of an append or a log.
 func (s *store) logged(replies []wire.Reply) error {
-	last := replies[len(replies)-1]
-	s.history.note(s.late.logKey, cmp.Or(last.Text(), last.Field(0).Text()))
+	s.history.note(s.late.logKey, replies[len(replies)-1].Text())
 	return wire.FirstError(replies)
 }
 

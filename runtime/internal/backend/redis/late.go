@@ -78,6 +78,9 @@ func without(commits []commit, touched func(redisKey string) bool) []commit {
 
 // noteTail indexes what a script read after from, and returns how many records that is.
 func (s *store) noteTail(from position, tail string) int {
+	if tail == "" {
+		return 0
+	}
 	records := parseTail(tail)
 	s.late.read.extend(from, records, shortTail)
 	return len(records)

@@ -51,7 +51,7 @@ func (s *store) LockAndInvalidate(ctx context.Context, entry string, lease, wait
 	case len(ops) == 1 || s.logged(replies) != nil:
 		return l, nil, nil
 	}
-	return l, &ticket{since: position{replies[len(ops)-1].Field(0).Text(), w.name}, open: true, forPut: true}, nil
+	return l, &ticket{since: position{replies[len(ops)-1].Text(), w.name}, open: true, forPut: true}, nil
 }
 
 // LookupOrLock reads with a script, where one server has every key.

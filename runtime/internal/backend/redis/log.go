@@ -49,7 +49,9 @@ func (s *store) endOfLog(ctx context.Context, via wire.Sender, also ...wire.Op) 
 
 var positionArgs, endArgs = []any{"position"}, []any{"end"}
 
-func (s *store) positionOp() wire.Op { return wire.Op{Key: s.late.logKey, Args: positionArgs} }
+func (s *store) positionOp() wire.Op {
+	return wire.Op{Key: s.late.logKey, Args: positionArgs, Common: true}
+}
 
 func positionOf(reply wire.Reply) position {
 	return position{reply.Field(0).Text(), reply.Field(1).Text()}

@@ -106,8 +106,8 @@ func (t *ticket) rule() any {
 
 // settled takes the replies to a since and to the settles of the commits, and returns as settle does.
 func (s *store) settled(ctx context.Context, commits []commit, from position, since wire.Reply, replies []wire.Reply) (rest []commit) {
-	state := since.Field(0).Text()
-	if read := s.noteTail(from, since.Field(1).Text()); read > longTail || since.Err == nil && state != "whole" {
+	whole := since.Text() != "behind" && since.Text() != "lost"
+	if !whole || s.noteTail(from, since.Text()) > longTail {
 		s.late.claimFirst(commits[0].cache)
 	}
 	for i := range commits {
@@ -121,7 +121,7 @@ func (s *store) settled(ctx context.Context, commits []commit, from position, si
 			s.late.tokens.note(c.fences(), c.ticket.fenceTokens)
 		}
 	}
-	if state != "whole" {
+	if !whole {
 		return s.unraced(ctx, rest)
 	}
 	return rest

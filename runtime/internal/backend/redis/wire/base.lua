@@ -1,6 +1,19 @@
 -- The script is this file, log.lua and ops.lua, in that order. Here are its input and its clock.
 
 local KEYS, ARGV, try = KEYS, ARGV, redis.pcall -- a global costs a lookup at each use
+local LOG_LENGTH, MARKER_LENGTH, LOG_LIFE = '10000', '128', '3600000' -- text needs no conversion
+
+-- The eviction of one key, alone in its script, is done before anything is set up. If a command is
+-- refused, the rest of the script runs it again, and words the error.
+if ARGV[2] == 'delete' and ARGV[3] == 'log' and #ARGV == 6 then
+  local id = type(try('DEL', KEYS[1])) == 'number' and
+    try('XADD', KEYS[2], 'MAXLEN', '~', LOG_LENGTH, '*', 'v', '1', 'w', ARGV[4], 't', ARGV[5])
+  if type(id) == 'string' and try('PEXPIRE', KEYS[2], LOG_LIFE) == 1 then
+    try('SET', KEYS[3], '1 ' .. id .. ' ' .. ARGV[4], 'PX', LOG_LIFE)
+    return {0, id}
+  end
+end
+
 local keyAt, argAt = 0, 1
 
 local function arg()

@@ -1,6 +1,4 @@
--- The log of writes. Numbers are given as text, which Redis takes with no conversion.
-
-local LOG_LENGTH, MARKER_LENGTH, LOG_LIFE = '10000', '128', '3600000'
+-- The log of writes.
 
 local function append(stream, length, ...)
   -- Out of memory, a script may go on only if its first write does not grow memory.
@@ -20,9 +18,9 @@ end
 -- logKey and endKey are known once an operation has named them. If moveEnd is set when the script
 -- ends, endKey is made to name the log's last record.
 local logKey, endKey, moveEnd
--- logged holds the names of all that this script writes, each between spaces. Those in shared go
--- into one record when it ends, and that fills in sharedReply.
-local logged, shared, sharedWrite, sharedReply = ' '
+-- logged holds the names of all that this script writes, each between spaces. Those in the list
+-- shared go into one record when it ends. Until then that list stands for the record's id in the results.
+local logged, shared, sharedWrite = ' '
 
 -- tail is the part of the log that was last read, with a line for each record: "\nid write names ".
 -- Its state is 'whole' if it reaches the end of the log, and 'behind' if the log goes on too far.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,6 +29,10 @@ func (r *request) mergeable() bool {
 	return len(r.scripts) == 1 && r.bytes <= bytesPerPart && keysOf(r.scripts[0]) <= keysPerPart
 }
 
+func (r *request) isCommon() bool {
+	return len(r.scripts) == 1 && len(r.scripts[0]) == 1 && r.scripts[0][0].Common
+}
+
 func keysOf(ops []Op) int {
 	n := len(ops)
 	for i := range ops {
@@ -39,9 +44,10 @@ func keysOf(ops []Op) int {
 // run sends the scripts and commands of the requests. verb and body are the first words of a script.
 func (c *Client) run(ctx context.Context, client redis.UniversalClient, requests []*request, verb, body string) *failure {
 	var (
-		cmds  []redis.Cmder
-		evals []eval
-		small []*request
+		cmds   []redis.Cmder
+		evals  []eval
+		small  []*request
+		common []*request
 	)
 	merges := len(requests) > 1 && !c.Sharded()
 	for i, r := range requests {
@@ -50,12 +56,17 @@ func (c *Client) run(ctx context.Context, client redis.UniversalClient, requests
 		case r.command != nil:
 			r.command.SetErr(nil)
 			cmds = append(cmds, r.command)
+		case r.isCommon() && common != nil:
+			common = append(common, r)
 		case merges && r.mergeable():
 			small = append(slices.Grow(small, len(requests)-i), r)
 		default:
 			for n := range r.scripts {
 				evals = append(evals, eval{requests: requests[i : i+1], script: n})
 			}
+		}
+		if r.isCommon() && common == nil {
+			common = append(make([]*request, 0, len(requests)-i), r)
 		}
 	}
 	for some := range slices.Chunk(small, mostParts) {
@@ -77,6 +88,9 @@ func (c *Client) run(ctx context.Context, client redis.UniversalClient, requests
 		if trouble := c.answer(&evals[i]); trouble != nil {
 			return trouble
 		}
+	}
+	for _, r := range common {
+		r.replies, r.refusal, r.lacksScript = common[0].replies, common[0].refusal, common[0].lacksScript
 	}
 	return nil
 }
@@ -135,32 +149,28 @@ func (c *Client) answer(e *eval) (trouble *failure) {
 		}
 		return f
 	}
-	parts, _ := e.cmd.Val().([]any)
-	for i, r := range e.requests {
-		var part any
-		if len(e.requests) == 1 {
-			part = e.cmd.Val()
-		} else if i < len(parts) {
-			part = parts[i]
+	values, _ := e.cmd.Val().([]any)
+	replies := make([]Reply, len(values))
+	for i, value := range values {
+		if err, ok := value.(error); ok {
+			replies[i].Err = failed(err)
+		} else {
+			replies[i].value = value
 		}
-		values, _ := part.([]any)
-		err, partFailed := part.(error)
-		switch ops := r.scripts[e.script]; {
+	}
+	for _, r := range e.requests {
+		switch n := len(r.scripts[e.script]); {
 		case e.cmd.Err() != nil:
 			c.refuse(r, e.cmd)
 			r.lacksScript = r.lacksScript || redis.HasErrorPrefix(e.cmd.Err(), "NOSCRIPT")
-		case partFailed:
-			r.refusal = failed(err)
-		case len(values) != len(ops) && r.refusal == nil:
-			r.refusal = &failure{fmt.Sprintf("EVALSHA: %d results for %d operations", len(values), len(ops)), refused}
-		}
-		r.replies = slices.Grow(r.replies, len(values))
-		for _, value := range values {
-			reply := Reply{value: value}
-			if err, ok := value.(error); ok {
-				reply = Reply{Err: failed(err)}
-			}
-			r.replies = append(r.replies, reply)
+		case len(replies) > 0 && replies[0].Err != nil: // the whole part failed: no first op has an error of its own
+			r.refusal, replies = cmp.Or(r.refusal, replies[0].Err), replies[1:]
+		case len(replies) < n:
+			r.refusal = &failure{fmt.Sprintf("EVALSHA: %d results for %d operations", len(replies), n), refused}
+		case r.replies == nil:
+			r.replies, replies = replies[:n:n], replies[n:]
+		default:
+			r.replies, replies = append(r.replies, replies[:n]...), replies[n:]
 		}
 	}
 	return trouble

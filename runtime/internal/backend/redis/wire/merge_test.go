@@ -80,12 +80,23 @@ func TestTheWritesOfATripShareAScriptAndARecord(t *testing.T) {
 		t.Fatalf("the log holds %v", records)
 	}
 	for _, r := range replies {
-		if id := r[1].Field(0).Text(); id != records[0].ID {
+		if id := r[1].Text(); id != records[0].ID {
 			t.Errorf("a write got the id %q, want %q", id, records[0].ID)
 		}
 	}
 	if got, want := b.redis.Get(b.Context(), space.End()).Val(), "1 "+records[0].ID+" wa+"; got != want {
 		t.Errorf("the end key holds %q, want %q", got, want)
+	}
+}
+
+func TestCallersInATripShareThePosition(t *testing.T) {
+	b := newBench(t)
+	position := []Op{{Key: space.Log(), Args: []any{"position"}, Common: true}}
+	replies := b.trip(position, claim("a"), position)
+	counts, err := b.server.CommandCounts()
+	b.check(err)
+	if first, second := replies[0][0].Field(0).Text(), replies[2][0].Field(0).Text(); first == "" || first != second || counts["xrevrange"] != 1 {
+		t.Errorf("got %q and %q from %d reads of the log", first, second, counts["xrevrange"])
 	}
 }
 

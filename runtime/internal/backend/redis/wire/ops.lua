@@ -2,7 +2,7 @@
 -- and arguments. Each takes the next of KEYS, and a few take more.
 -- Every operation is safe to run twice, since a client may resend a command.
 --
--- A merged script has parts, one for each caller, and returns a list of results or an error for each.
+-- A merged script has parts, one for each caller. One that fails has one error in place of all its results.
 
 -- A lock is idle while it passes between processes, so one may overtake another by this many ms.
 local OVERTAKING = 10
@@ -55,21 +55,21 @@ local function run(op, key)
   if op == 'delete' then
     if state ~= 'locked out' then call('DEL', key) end
 
-  elseif op == 'log' then -- append, where one server has every key; returns {id}
+  elseif op == 'log' then -- append, where one server has every key; returns the record's id
     local write, names, shares = arg(), arg(), arg()
     logKey, endKey = key, nextKey()
     if state == 'locked out' then return 0 end
     moveEnd, logged = true, logged .. names .. ' '
     if shares == '0' or state == 'behind' then -- its caller will have to tell its record from others
-      result = {append(key, LOG_LENGTH, 'w', write, 't', names)}
+      result = append(key, LOG_LENGTH, 'w', write, 't', names)
     elseif shared then
-      shared, result = shared .. ' ' .. names, sharedReply
+      shared[#shared + 1], result = names, shared
     else
-      shared, sharedWrite, sharedReply = names, write .. '+', {}
-      result = sharedReply
+      shared, sharedWrite = {names}, write .. '+'
+      result = shared
     end
 
-  elseif op == 'since' then -- begins a part with settles; returns its state, and the tail if it read that
+  elseif op == 'since' then -- begins a part with settles; returns its state or, if that is whole, what it read
     local id, write = arg(), arg()
     local line, read = '\n' .. id .. ' ' .. write .. ' ', ''
     logKey, endKey, loggedBefore = key, nextKey(), logged
@@ -92,7 +92,7 @@ local function run(op, key)
     end
     state, tailFrom = at and tailState or 'lost', at and string.find(tail, '\n', at + 1, true)
     moveEnd = moveEnd or state ~= 'whole'
-    result = {state, state == 'whole' and read or ''}
+    result = state == 'whole' and read or state
 
   elseif op == 'settle' then
     -- A commit that takes its tokens now. Its further keys are the entry's fences. It returns 0 if a write
@@ -326,36 +326,40 @@ local function run(op, key)
   return result
 end
 
+local results, count = {}, 0 -- one flat list, since each list in a reply costs Redis as much as a command
+
 local function runPart(lastArg)
-  local results, n = {}, 0
   token, state, unsettled = nil, nil, nil
   while argAt < lastArg do
-    n, argAt, keyAt = n + 1, argAt + 1, keyAt + 1
-    results[n] = run(ARGV[argAt], KEYS[keyAt])
+    count, argAt, keyAt = count + 1, argAt + 1, keyAt + 1
+    results[count] = run(ARGV[argAt], KEYS[keyAt])
   end
-  return results
 end
 
--- Servers word an error that is thrown each in their own way, and some lose its text.
-local ok, results
-if ARGV[2] == 'merged' then -- each part begins with the places of its last key and its last argument
+local merged, lastKey, lastArg = ARGV[2] == 'merged', #KEYS, #ARGV
+if merged then
   run('room', KEYS[1])
-  keyAt, argAt, results = 1, 2, {}
-  while argAt < #ARGV do
-    local lastKey, lastArg = tonumber(arg()), tonumber(arg())
-    local worked, part = pcall(runPart, lastArg)
-    results[#results + 1], keyAt, argAt = worked and part or {err = tostring(part)}, lastKey, lastArg
+  keyAt, argAt = 1, 2
+end
+while argAt < #ARGV do
+  if merged then lastKey, lastArg = tonumber(arg()), tonumber(arg()) end -- where this part ends
+  local first = count + 1
+  -- Servers word an error that is thrown each in their own way, and some lose its text.
+  local ok, failure = pcall(runPart, lastArg)
+  if not ok then
+    for i = first, count do results[i] = nil end
+    results[first], count, keyAt, argAt = {err = tostring(failure)}, first, lastKey, lastArg
   end
-else
-  ok, results = pcall(runPart, #ARGV)
-  if not ok then results = {err = tostring(results)} end
 end
 
 if moveEnd then
-  local id, write
+  local ok, id, write
   if shared then
-    ok, id = pcall(append, logKey, LOG_LENGTH, 'w', sharedWrite, 't', shared)
-    write, sharedReply[ok and 1 or 'err'] = sharedWrite, tostring(id)
+    ok, id = pcall(append, logKey, LOG_LENGTH, 'w', sharedWrite, 't', table.concat(shared, ' '))
+    write = sharedWrite
+    for i = 1, count do
+      if results[i] == shared then results[i] = ok and id or {err = tostring(id)} end
+    end
   else
     ok, id, write = pcall(position, logKey)
   end

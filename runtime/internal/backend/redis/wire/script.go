@@ -38,6 +38,8 @@ type Op struct {
 	Args []any    // the operation's name comes first
 	// Expected is about how many bytes its reply has, if those are many.
 	Expected int
+	// Common marks the one op that asks for the log's position. Callers in a trip who run it alone share a reply.
+	Common bool
 }
 
 // NewOp returns an Op.
