@@ -74,6 +74,10 @@ func TestASettleFindsEachWriteSinceItsCallBegan(t *testing.T) {
 		for _, write := range []getter{rowless(rival.strict.Update), rowless(rival.strict.UpdateByTag), rowless(rival.strict.UpdateAll)} {
 			n := w.deaf()
 			id += 2
+			for _, id := range []int{id, id + 1} { // so that n guesses the tokens right
+				w.miss(n.strict.Get, id, 0)
+				w.Check(w.Redis.Del(bg, w.Key(keyOf("strict", id))).Err())
+			}
 			w.version(harness.Meanwhile(func() { others(); w.version(bg, write, id) }), n.strict.Get, id)
 			w.miss(rival.strict.Get, id, 1)
 			w.version(harness.Meanwhile(func() { others(); w.version(bg, write, id+1) }), n.strict.Save, id+1)
@@ -85,12 +89,12 @@ func TestASettleFindsEachWriteSinceItsCallBegan(t *testing.T) {
 func TestASettleStoresWhatNothingRaced(t *testing.T) {
 	nearAndFar(t, func(w *world, others func()) {
 		n, other := w.deaf(), w.node()
-		unrelated := harness.Meanwhile(func() { others(); w.Check(other.strict.Update(bg, 99)) })
-		w.version(unrelated, n.strict.Get, 1)
+		unrelated := func() { others(); w.Check(other.strict.Update(bg, 99)) }
+		w.version(harness.Meanwhile(unrelated), n.strict.Get, 1)
 		w.hit(other.strict.Get, 1, 0)
-		w.version(unrelated, n.strict.Find, 2)
+		w.version(harness.Meanwhile(unrelated), n.strict.Find, 2)
 		w.hit(other.strict.Find, 2, 0)
-		w.version(unrelated, n.strict.Save, 3)
+		w.version(harness.Meanwhile(unrelated), n.strict.Save, 3)
 		w.hit(other.strict.Get, 3, 1)
 	})
 }
