@@ -228,7 +228,9 @@ func TestNewWaitsForTheOverridesOfASlowRedis(t *testing.T) {
 		w.Check(w.Start().Override(bg, "", off))
 		proxy := w.StartProxy()
 		first, second := proxy.Hold(redistest.Containing("zscore", "#overrides")), proxy.Hold(redistest.Containing("published", "#overrides"))
-		started := harness.Spawn(func() *harness.Node { return w.StartAudited(secret, harness.Using(proxy.Redis), harness.Timeout(timeout)) })
+		started := harness.Spawn(func() *harness.Node {
+			return w.StartAudited(secret, harness.Using(proxy.Redis), harness.Timeout(timeout))
+		})
 		for _, hold := range []*redistest.Hold{first, second} {
 			w.Await("New asks Redis", hold.Reached)
 			time.Sleep(timeout * 6 / 10)

@@ -150,7 +150,12 @@ func (w *world) serves(ctx context.Context, gets ...getter) {
 // passing reports whether the reader calls its source each time.
 func (w *world) passing(get getter) bool {
 	w.Helper()
-	return w.loads(bg, get) && w.loads(bg, get) && w.loads(bg, get)
+	for range 3 {
+		if !w.loads(bg, get) {
+			return false
+		}
+	}
+	return true
 }
 
 func (w *world) passes(gets ...getter) {
