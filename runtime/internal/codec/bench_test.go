@@ -51,6 +51,15 @@ func benchmarkCodec[T any](b *testing.B, v T) {
 func BenchmarkUser(b *testing.B)     { benchmarkCodec(b, newUser(42)) }
 func BenchmarkUsers100(b *testing.B) { benchmarkCodec(b, newUsers(100)) }
 
+// Some database drivers give every time a fixed zone.
+func BenchmarkUsers100InAZone(b *testing.B) {
+	users, zone := newUsers(100), time.FixedZone("", 3600)
+	for i := range users {
+		users[i].CreatedAt = users[i].CreatedAt.In(zone)
+	}
+	benchmarkBinary(b, "fixed", users)
+}
+
 func benchmarkBinary[T any](b *testing.B, name string, v T) {
 	c := must(Binary[T]())
 	data := encode(b, c, v)

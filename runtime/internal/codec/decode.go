@@ -21,7 +21,8 @@ func (d *decoder) run(pl *plan, base unsafe.Pointer) {
 	if d.depth++; d.depth > maxDepth {
 		shape.Fail(errTooDeep)
 	}
-	for _, s := range pl.steps {
+	for i := range pl.steps {
+		s := &pl.steps[i]
 		p := unsafe.Add(base, s.offset)
 		switch s.op {
 		case opBool:
@@ -45,7 +46,9 @@ func (d *decoder) run(pl *plan, base unsafe.Pointer) {
 		case opFloat64:
 			*(*uint64)(p) = littleEndian64(d.take(8))
 		case opString:
-			*(*string)(p) = d.string()
+			if !d.shortString((*string)(p)) {
+				*(*string)(p) = d.string()
+			}
 		case opTime:
 			*(*time.Time)(p) = d.time()
 		case opPointer:
@@ -53,7 +56,7 @@ func (d *decoder) run(pl *plan, base unsafe.Pointer) {
 		case opStrings:
 			*(*[]string)(p) = d.strings()
 		default:
-			d.composite(s, p)
+			d.composite(*s, p)
 		}
 	}
 	d.depth--
@@ -165,7 +168,9 @@ func (d *decoder) strings() []string {
 	list := d.spare[:n:n]
 	d.spare = d.spare[n:]
 	for i := range list {
-		list[i] = d.string()
+		if !d.shortString(&list[i]) {
+			list[i] = d.string()
+		}
 	}
 	return list
 }

@@ -3,6 +3,7 @@ package codec
 import (
 	"errors"
 	"math"
+	"time"
 
 	"github.com/cachegen/cachegen/runtime/internal/shape"
 )
@@ -25,6 +26,9 @@ type decoder struct {
 	siblings  int          // elements left in the slice being read
 	spare     []string     // backing for the string slices of those elements
 	graph     *graphReader // nil in the tree form
+
+	lastZone     zoneKey
+	lastLocation *time.Location
 }
 
 // claim justifies allocating n values that each take at least size bytes of input.
@@ -64,12 +68,17 @@ func (d *decoder) flag() bool {
 // uvarint reads a number that is at most limit.
 func (d *decoder) uvarint(limit uint64) uint64 {
 	var n uint64
+	data, pos := d.data, d.pos
 	for shift := uint(0); ; shift += 7 {
-		b := d.byte()
+		if uint(pos) >= uint(len(data)) {
+			shape.Fail(errTruncated)
+		}
+		b := data[pos]
+		pos++
+		n |= uint64(b&0x7f) << (shift & 63)
 		if shift == 63 && b > 1 {
 			shape.Fail(errRange)
 		}
-		n |= uint64(b&0x7f) << (shift & 63)
 		if b < 0x80 {
 			break
 		}
@@ -77,6 +86,7 @@ func (d *decoder) uvarint(limit uint64) uint64 {
 	if n > limit {
 		shape.Fail(errRange)
 	}
+	d.pos = pos
 	return n
 }
 
@@ -88,13 +98,22 @@ func (d *decoder) count() int { return int(d.uvarint(math.MaxInt)) }
 func (d *decoder) length() int { return d.count() - 1 }
 
 func (d *decoder) string() string {
-	if rest := d.data[d.pos:]; len(rest) > 0 {
-		if n := int(rest[0]); n < 0x80 && n < len(rest) {
-			d.pos += 1 + n
-			return rest[1 : 1+n]
-		}
-	}
 	return d.take(d.count())
+}
+
+// shortString reads a string into s if its length takes one byte. Unlike string it is inlined, so
+// the loops that read most strings try it first.
+func (d *decoder) shortString(s *string) bool {
+	if uint(d.pos) >= uint(len(d.data)) {
+		return false
+	}
+	n := int(d.data[d.pos])
+	end := d.pos + 1 + n
+	if n >= 0x80 || end > len(d.data) {
+		return false
+	}
+	*s, d.pos = d.data[d.pos+1:end], end
+	return true
 }
 
 func littleEndian32(s string) uint32 {

@@ -73,7 +73,12 @@ func (d *decoder) time() time.Time {
 	if nanos >= 1e9 {
 		shape.Fail(errMalformed)
 	}
-	return d.zone(time.Unix(int64(littleEndian64(instant)), int64(nanos)))
+	t := time.Unix(int64(littleEndian64(instant)), int64(nanos))
+	if d.pos < len(d.data) && d.data[d.pos] == zoneUTC { // the usual zone, with no call
+		d.pos++
+		return t.UTC()
+	}
+	return d.zone(t)
 }
 
 // zone reads a zone and returns t in it.
@@ -88,15 +93,15 @@ func (d *decoder) zone(t time.Time) time.Time {
 	case zoneLocal:
 		t = t.Local()
 	case zoneFixed:
-		return t.In(fixedZone(d.zoneName(), offset))
+		return t.In(d.location(zoneKey{kind: zoneFixed, name: d.zoneName(), offset: offset}))
 	case zoneNamed:
 		name = d.zoneName()
-		t = t.In(namedZone(name))
+		t = t.In(d.location(zoneKey{kind: zoneNamed, name: name}))
 	default:
 		shape.Fail(errMalformed)
 	}
 	if _, here := t.Zone(); here != offset {
-		return t.In(fixedZone(name, offset)) // the writer had another Local, or other zone rules
+		return t.In(d.location(zoneKey{kind: zoneFixed, name: name, offset: offset})) // the writer had another Local, or other zone rules
 	}
 	return t
 }
@@ -105,28 +110,28 @@ func (d *decoder) zoneName() string {
 	return d.take(int(d.uvarint(maxZoneName)))
 }
 
-func fixedZone(name string, offset int) *time.Location {
-	key := zoneKey{kind: zoneFixed, name: name, offset: offset}
-	loc := zones.find(key)
-	if loc == nil {
-		key.name = strings.Clone(name) // a substring would pin the whole input
-		loc = time.FixedZone(key.name, offset)
-		zones.add(key, loc)
+// location remembers its last answer, since the times of a list are mostly in one zone, and the
+// table takes a lock that all processors share.
+func (d *decoder) location(key zoneKey) *time.Location {
+	if key != d.lastZone {
+		d.lastZone, d.lastLocation = key, locationOf(key)
 	}
-	return loc
+	return d.lastLocation
 }
 
-func namedZone(name string) *time.Location {
-	key := zoneKey{kind: zoneNamed, name: name}
+func locationOf(key zoneKey) *time.Location {
 	loc := zones.find(key)
-	if loc == nil {
-		key.name = strings.Clone(name)
-		var err error
-		if loc, err = time.LoadLocation(key.name); err != nil {
-			shape.Fail(errUnknownZone)
-		}
-		zones.add(key, loc)
+	if loc != nil {
+		return loc
 	}
+	key.name = strings.Clone(key.name) // a substring would pin the whole input
+	var err error
+	if key.kind == zoneFixed {
+		loc = time.FixedZone(key.name, key.offset)
+	} else if loc, err = time.LoadLocation(key.name); err != nil {
+		shape.Fail(errUnknownZone)
+	}
+	zones.add(key, loc)
 	return loc
 }
 

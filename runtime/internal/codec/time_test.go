@@ -22,6 +22,18 @@ func TestTimesComeBackIdentical(t *testing.T) {
 	}
 }
 
+func TestEachTimeOfAListKeepsItsZone(t *testing.T) {
+	var times []time.Time
+	cet, east, west := time.FixedZone("CET", 3600), time.FixedZone("", 7200), time.FixedZone("", -7200)
+	for _, loc := range []*time.Location{paris, paris, cet, must(time.LoadLocation("CET")), east, east, west, time.UTC, west, paris} {
+		times = append(times, time.Date(2024, 1, 1, 0, 0, 0, 0, loc))
+	}
+	for i, got := range copyOf(t, times) {
+		wantEqual(t, got.Location().String(), times[i].Location().String())
+		wantEqual(t, got.AddDate(0, 6, 0).String(), times[i].AddDate(0, 6, 0).String())
+	}
+}
+
 func forgetZones() {
 	zones.mu.Lock()
 	defer zones.mu.Unlock()
