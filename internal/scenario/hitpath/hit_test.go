@@ -108,10 +108,36 @@ func BenchmarkNoDirective(b *testing.B) {
 	}
 }
 
+// BenchmarkImmutableHit reports a hit's time over that of the least that any cache with text keys and
+// exact deadlines does, as x-floor: write the key, read the clock, and look in a map with no lock.
 func BenchmarkImmutableHit(b *testing.B) {
+	const head, turn = "shared:", 2 * keys
+	users := map[string]*User{}
+	for id := range int64(keys) {
+		users[head+strconv.FormatInt(id, 10)], _ = new(source).Get(b.Context(), id)
+	}
+	epoch, id, name := time.Now(), int64(0), []byte(head)
+	floor := func() {
+		id = (id + stride) % keys
+		name = strconv.AppendInt(name[:len(head)], id, 10)
+		if time.Since(epoch) > time.Hour || users[string(name)] == nil {
+			b.Fatalf("%s is not there", name)
+		}
+	}
 	next := warm(b, keys, Repo.Shared)
 	b.ReportAllocs()
-	for b.Loop() {
-		next()
+	var floorTime time.Duration
+	var floorCalls int
+	for i := 0; b.Loop(); i++ {
+		if next(); i%turn == 0 { // in turns, so that a busy machine slows both
+			b.StopTimer()
+			began := time.Now()
+			for range turn {
+				floor()
+			}
+			floorTime, floorCalls = floorTime+time.Since(began), floorCalls+turn
+			b.StartTimer()
+		}
 	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N)/(float64(floorTime)/float64(floorCalls)), "x-floor")
 }

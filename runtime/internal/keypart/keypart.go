@@ -18,6 +18,14 @@ import (
 // Append adds v to dst by its static type: if T is an interface, the text names the dynamic type too.
 // With an error it returns dst as it was.
 func Append[T any](dst []byte, v T) ([]byte, error) {
+	switch usual := any(&v).(type) { // faster than asking for the kind
+	case *int64:
+		return strconv.AppendInt(dst, *usual, 10), nil
+	case *int:
+		return strconv.AppendInt(dst, int64(*usual), 10), nil
+	case *string:
+		return AppendText(dst, *usual), nil
+	}
 	t, p := reflect.TypeFor[T](), unsafe.Pointer(&v)
 	switch kind := t.Kind(); kind {
 	case reflect.Int64:

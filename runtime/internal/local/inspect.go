@@ -30,7 +30,7 @@ func (o *objects) peek(key string, rec *Record) bool {
 	wanted := o.digest(key)
 	for d, obj := range o.cache.All() {
 		if d == wanted {
-			*rec = obj.Record
+			*rec = *obj.record
 			return true
 		}
 	}

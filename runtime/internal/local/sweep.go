@@ -105,13 +105,13 @@ func (t *Tier) sweep() {
 func (t *Tier) sweepObjects(unswept *page) (nextEnd time.Duration) {
 	nextEnd, now := never, t.Now()
 	for _, obj := range t.objects.cache.All() {
-		if now < obj.End && t.current(&obj.Record, unswept) {
-			nextEnd = min(nextEnd, obj.End)
+		if now < obj.record.End && t.currentObject(obj, unswept) {
+			nextEnd = min(nextEnd, obj.record.End)
 			continue
 		}
 		stripe := t.stripe(obj.digest.high)
 		stripe.Lock()
-		if !obj.removed.Load() { // or a new one has taken its place
+		if !obj.removed() { // or a new one has taken its place
 			t.objects.cache.Invalidate(obj.digest)
 		}
 		stripe.Unlock()

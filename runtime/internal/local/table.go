@@ -49,13 +49,16 @@ func (t *Table) Hit(name string, content *entry.Content) bool {
 	tier := t.tier
 	now := tier.Now() // first: reading the clock waits for every load from memory before it
 	unswept := tier.marks.unswept.Load()
-	var rec *Record
 	if t.bytes == nil {
-		rec = tier.objects.find(name)
-	} else if read := new(Record); t.bytes.read(name, read) {
-		rec = read // on the stack
+		obj := tier.objects.find(name)
+		if obj == nil || obj.endedBy(now) || obj.fingerprint != t.fingerprint || !tier.currentObject(obj, unswept) {
+			return false
+		}
+		*content = obj.content()
+		return true
 	}
-	if rec == nil || now >= rec.Until || rec.Fingerprint != t.fingerprint || !tier.current(rec, unswept) {
+	var rec Record
+	if !t.bytes.read(name, &rec) || now >= rec.Until || rec.Fingerprint != t.fingerprint || !tier.current(&rec, unswept) {
 		return false
 	}
 	*content = rec.Content
@@ -66,11 +69,11 @@ func (t *Table) Hit(name string, content *entry.Content) bool {
 func (t *Table) Get(name string) (rec Record, ok bool) {
 	unswept := t.tier.marks.unswept.Load()
 	if t.bytes != nil {
-		ok = t.bytes.read(name, &rec)
-	} else if found := t.tier.objects.find(name); found != nil {
-		rec, ok = *found, true
+		ok = t.bytes.read(name, &rec) && t.tier.current(&rec, unswept)
+	} else if obj := t.tier.objects.find(name); obj != nil {
+		rec, ok = *obj.record, t.tier.currentObject(obj, unswept)
 	}
-	return rec, ok && rec.Fingerprint == t.fingerprint && t.tier.current(&rec, unswept)
+	return rec, ok && rec.Fingerprint == t.fingerprint
 }
 
 // Set stores a value that was read after since. late is the fences that the value gave. After

@@ -15,7 +15,7 @@ import (
 )
 
 // A Record is a copy of an entry in Redis, or an entry that lives in the process. Its times are on
-// the tier's clock. What a hit needs comes first.
+// the tier's clock.
 type Record struct {
 	entry.Content
 	Fingerprint uint64
@@ -119,6 +119,26 @@ func (t *Tier) targetsOf(k *key.Entry, late []string) targets {
 //	reader:  loads unswept, and finds no mark
 func (t *Tier) current(rec *Record, unswept *page) bool {
 	return rec.count == t.marks.count.Load() || t.marks.untouched(rec.targets, Stamp{count: rec.count, page: unswept})
+}
+
+// currentObject is current for an object, which remembers the answer: its hits search the marks once
+// after a write, and not for the rest of its life. The count is loaded before the search. In the other order:
+//
+//	reader: finds no mark
+//	writer: marks the object's target, and counts the write
+//	reader: loads the count, and stores it in the object
+//
+// and the object looks as new as the write.
+func (t *Tier) currentObject(obj *object, unswept *page) bool {
+	known, count := obj.count.Load(), t.marks.count.Load()
+	if known == count {
+		return true
+	}
+	if !t.marks.untouched(obj.record.targets, Stamp{count: known, page: unswept}) {
+		return false
+	}
+	obj.count.Store(count)
+	return true
 }
 
 func (t *Tier) stripe(hash uint64) *sync.Mutex { return &t.stripes[hash%uint64(len(t.stripes))] }
