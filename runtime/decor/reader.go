@@ -102,7 +102,7 @@ func tryLocal[S, A, V any](ctx context.Context, r *Reader[S, A, V], m *mode.Mode
 	}
 
 	var content entry.Content
-	ok := m.Shared == nil && s.cache.Hit(k.Borrow(), &content)
+	ok := m.Shared == nil && m.Nested == nil && s.cache.Hit(k.Borrow(), &content)
 	switch {
 	case !ok:
 	case content.Object != nil:

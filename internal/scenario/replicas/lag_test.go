@@ -1,6 +1,7 @@
 package replicas
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"testing/synctest"
@@ -164,4 +165,43 @@ func TestAWriteThatTheFollowerHasNotHeardOfIsRecent(t *testing.T) {
 	w.Await("the follower is stopped", deaf.Reached)
 	w.Check(w.service(0).Touch(bg, 2))
 	harness.Equal(w, "after it", w.recent(s.Get, 2), true)
+}
+
+// nested is a source whose Kept loads from the cache of Get.
+type nested struct{ Repo }
+
+func (n nested) Kept(ctx context.Context, id int64) (*Row, error) { return n.Get(ctx, id) }
+
+func TestAnOldRowDoesNotLiveOnInACacheThatLoadsFromItsOwn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, harness.Deployment{})
+		s := w.service(time.Second)
+		outer := harness.Must(NewCachedRepo(nested{s.Repo}, s.Manager))
+		w.Check(s.Touch(bg, 1))
+		// The inner window ends later, as it does in a process that hears of the write late.
+		time.Sleep(300 * time.Millisecond)
+		w.Check(s.Evict(bg, cache.Key("versions", 1)))
+		harness.Equal(w, "the inner cache", w.version(s.Get, 1), 0)
+		w.db.replicate()
+
+		time.Sleep(750 * time.Millisecond)
+		w.version(outer.Kept, 1)
+		time.Sleep(time.Second)
+		harness.Equal(w, "the outer cache", w.version(outer.Kept, 1), 1)
+		w.version(outer.Kept, 1)
+		harness.Equal(w, "its hits", s.Stats()["kept"].LocalHits, 1)
+	})
+}
+
+func TestAReplicaThatLagsIsNoMismatch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, harness.Deployment{})
+		s := w.service(time.Minute, func(o *cache.Options) { o.Verify = 1 })
+		w.Check(s.Touch(bg, 1))
+		w.version(s.Get, 1)
+		w.db.replicate()
+		w.version(s.Get, 1)
+		time.Sleep(2 * time.Second)
+		harness.Equal(w, "mismatches", s.Count(cache.EventMismatch), 0)
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"hash/maphash"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -14,12 +15,14 @@ import (
 const (
 	// longLoad is how much longer than the lag a write is remembered, for the tags of a load's result.
 	longLoad = 5 * time.Second
+	// lateWindow is how much later than ours another process's window may end, since it heard of the write later.
+	lateWindow = time.Second
 	// mostRecent bounds one generation of a lagWindow.
 	mostRecent = 1 << 18
 )
 
 // A lagWindow knows which targets were written so lately that a replica may not have the write. Its
-// times are on the tier's clock, and each is the end of a write's window. A nil one notes nothing.
+// times follow the tier's clock, and each is the end of a write's window. A nil one notes nothing.
 type lagWindow struct {
 	lag   time.Duration
 	space key.Space
@@ -47,7 +50,8 @@ func newLagWindow(lag time.Duration, space key.Space, now func() time.Duration) 
 	if lag == 0 {
 		return nil
 	}
-	return &lagWindow{lag: lag, space: space, now: now, seed: maphash.MakeSeed(), newer: windows{ends: map[uint64]time.Duration{}}}
+	ahead := func() time.Duration { return now() + lateWindow } // so that 0 is too long ago to matter
+	return &lagWindow{lag: lag, space: space, now: ahead, seed: maphash.MakeSeed(), newer: windows{ends: map[uint64]time.Duration{}}}
 }
 
 func (w *lagWindow) noteTargets(targets []key.Target) {
@@ -126,7 +130,7 @@ func (e *Engine) learnRecentWrites(ctx context.Context) error {
 		return nil
 	}
 	_, err, _ := w.reading.Do("", func() (any, error) {
-		whole, err := e.redis.WrittenWithin(context.WithoutCancel(ctx), w.lag, w.note)
+		whole, err := e.redis.WrittenWithin(context.WithoutCancel(ctx), w.lag+lateWindow, w.note)
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		if err == nil {
@@ -146,6 +150,8 @@ type lagCheck struct {
 	recent bool
 	// ends holds the end of each key's window.
 	ends []time.Duration
+	// nested is set if its source reads a cache.
+	nested *atomic.Bool
 }
 
 // checkLag comes after the claim. In the other order:
@@ -157,7 +163,7 @@ func (r *read) checkLag(keys []key.Entry) lagCheck {
 	w := r.engine.lag
 	err := r.engine.learnRecentWrites(r.ctx)
 	r.reportRedis(err)
-	check := lagCheck{began: w.now(), ends: make([]time.Duration, len(keys))}
+	check := lagCheck{began: w.now(), ends: make([]time.Duration, len(keys)), nested: new(atomic.Bool)}
 	for i := range keys {
 		check.ends[i] = w.endOf(func(yield func(string)) { keys[i].Targets(nil, yield) })
 		if check.recent = check.recent || check.ends[i] > check.began; err != nil {
@@ -169,6 +175,12 @@ func (r *read) checkLag(keys []key.Entry) lagCheck {
 }
 
 // limitLives ends the life of each result with the windows that were open as its load began.
+//
+// A result that comes from another cache is not kept for a little longer. Or else:
+//
+//	writer:  evicts inner and outer
+//	another: hears of that late, and keeps the replica's old row in inner until its own window ends
+//	we:      load outer just after our window, from the old inner, and keep it for a whole ttl
 func (r *read) limitLives(check lagCheck, results []Result) {
 	w := r.engine.lag
 	for i := range results {
@@ -177,7 +189,7 @@ func (r *read) limitLives(check lagCheck, results []Result) {
 				yield(key.NameOf(fence))
 			}
 		}))
-		if end > check.began {
+		if end > check.began || check.nested.Load() && end+lateWindow > check.began {
 			results[i].lagging, results[i].lagLeft = true, end-w.now()
 		}
 	}

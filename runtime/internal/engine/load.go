@@ -115,7 +115,7 @@ func (r *read) callSource(keys []key.Entry, m mode.Mode) (got result, results []
 	}
 	if r.engine.lag != nil {
 		check := r.checkLag(keys)
-		m.RecentlyWritten = m.RecentlyWritten || check.recent
+		m.RecentlyWritten, m.Nested = m.RecentlyWritten || check.recent, check.nested
 		defer func() { r.limitLives(check, results) }()
 	}
 	got.began = r.engine.tick()

@@ -53,6 +53,9 @@ func (c *Cache) newRead(ctx context.Context, call Call) *read {
 		settings: c.settings.Load(), engine: c.engine, cache: c, report: c.Report,
 		ctx: ctx, mode: mode.From(ctx), call: call,
 	}
+	if r.mode.Nested != nil {
+		r.mode.Nested.Store(true)
+	}
 	if r.table != nil || r.Verify > 0 {
 		c.engine.follow(ctx)
 	}

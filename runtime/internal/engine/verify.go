@@ -160,6 +160,9 @@ func (r *read) compare(keys []key.Entry, seen []answer, results []Result) {
 		if results[i].Content.Kind == 0 {
 			continue // the source failed for it, or its value could not be encoded
 		}
+		if results[i].lagging {
+			continue // either may be from a replica that lacks a write
+		}
 		found := Comparison{Key: keys[i], Hit: seen[i].hit(), Cached: seen[i].content, Source: results[i].Content, Late: results[i].Late}
 		if found.Hit {
 			verified++

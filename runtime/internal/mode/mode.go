@@ -19,6 +19,8 @@ type Mode struct {
 	InLoad bool
 	// RecentlyWritten marks a load that began within Options.ReplicaLag of a write to its entry.
 	RecentlyWritten bool
+	// Nested is nil without that option. A read sets it, to tell the enclosing load that its source used a cache.
+	Nested *atomic.Bool
 	// Loading is the engine's cache whose load that is.
 	Loading any
 	// Primed marks a read that package cachetest makes, and what its source calls.
