@@ -11,7 +11,9 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -105,6 +107,8 @@ func TestRowsStayWhileRedisIsDown(t *testing.T) {
 		s.exec("UPDATE users SET name = 'anna' WHERE id = 1")
 		poller.drain()
 		poller.says("have not reached Redis")
+		s.exec("INSERT INTO cachegen_outbox (tbl, col, val) SELECT 'orgs', 'id', i FROM %s", Series(50))
+		becomes(t, s.backlog(), func() string { return fmt.Sprint(poller.m.Health().FeedBacklog) })
 		_ = poller.m.Close() // loses its queue of evictions
 		if s.backlog() == "0" {
 			t.Error("the outbox is empty")
@@ -233,6 +237,68 @@ func TestABacklogEvictsItsTables(t *testing.T) {
 		if n := other.m.Health().TagEvictions; n > 15_000 {
 			t.Errorf("%d evictions, which is nearly one for each row", n)
 		}
+	})
+}
+
+func TestNoEvictionWaitsForABacklogToBeDeleted(t *testing.T) {
+	on(t, "postgres", func(t *testing.T, s *site) {
+		opts := s.withUsers().options()
+		other := s.process(opts)
+		var armed atomic.Bool
+		// The poller stops before each eviction, until the test has looked.
+		stopped, goOn := make(chan struct{}), make(chan struct{})
+		opts.Observer = func(_ context.Context, e cache.Event) {
+			if e.Kind == cache.EventEvict && armed.Load() {
+				select {
+				case stopped <- struct{}{}:
+					<-goOn
+				case <-goOn:
+				}
+			}
+		}
+		s.process(opts).mustFollow(s.Options)
+		equal(t, other.name(1), "ann")
+		armed.Store(true)
+		defer close(goOn)
+		// seenWith returns the rows that are left when Redis no longer has the old name.
+		seenWith := func(name string) int {
+			for {
+				fresh := s.process(s.options())
+				if fresh.name(1) == name {
+					return must(strconv.Atoi(s.backlog()))
+				}
+				goOn <- struct{}{}
+				select {
+				case <-stopped:
+				case <-time.After(patience):
+					return 0
+				}
+			}
+		}
+
+		s.exec("INSERT INTO cachegen_outbox (tbl, col, val) SELECT 'orgs', 'id', '9' FROM %s; UPDATE users SET name = 'anna' WHERE id = 1", Series(120_000))
+		<-stopped
+		if left := seenWith("anna"); left < 100_000 {
+			t.Fatalf("the backlog's last row was seen with %d rows left", left)
+		}
+		s.exec("UPDATE users SET name = 'annie' WHERE id = 1")
+		if left := seenWith("annie"); left < 50_000 {
+			t.Errorf("a new commit was seen with %d rows left", left)
+		}
+	})
+}
+
+func TestALongBacklogIsJudgedByItsIDs(t *testing.T) {
+	on(t, "all", func(t *testing.T, s *site) {
+		proxy := s.withUsers().proxy()
+		opts := s.options()
+		opts.Redis = proxy.Client()
+		p := s.process(opts)
+		p.mustFollow(s.Options)
+		proxy.Refuse(true)
+		proxy.Cut()
+		s.exec("INSERT INTO cachegen_outbox (tbl) SELECT 'orgs' FROM %s", Series(100_001))
+		becomes(t, 100_001, func() int { return p.m.Health().FeedBacklog })
 	})
 }
 

@@ -40,6 +40,9 @@ func TestFollowSaysWhatIsWrong(t *testing.T) {
 			must(dirty.Exec("SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED"))
 			fails(t, p.followOn(dirty, s.Options), "uncommitted")
 		}
+		closed := s.process(s.options())
+		check(closed.m.Close())
+		fails(t, closed.follow(s.Options), "manager is closed")
 		s.exec("UPDATE cachegen_feed SET version = 2")
 		fails(t, p.follow(s.Options), "version 2")
 	})

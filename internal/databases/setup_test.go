@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"flag"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"reflect"
@@ -205,12 +206,20 @@ func (s *site) options() cache.Options {
 // process returns one that follows no feed yet.
 func (s *site) process(opts cache.Options) *process {
 	p := &process{site: s}
-	opts.Logger, opts.TTL, opts.NullTTL = slog.New(slog.DiscardHandler), 2*time.Hour, 2*time.Hour
-	opts.Observer = func(_ context.Context, e cache.Event) {
+	opts.TTL, opts.NullTTL = 2*time.Hour, 2*time.Hour
+	opts.Logger = slog.New(slog.NewTextHandler(io.Discard, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if a.Key == "warning" {
+			p.note(a.Value.String())
+		}
+		return a
+	}}))
+	observer := opts.Observer
+	opts.Observer = func(ctx context.Context, e cache.Event) {
 		if e.Kind == cache.EventFeedError {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			p.reports = append(p.reports, e.Err.Error())
+			p.note(e.Err.Error())
+		}
+		if observer != nil {
+			observer(ctx, e)
 		}
 	}
 	p.m = must(cache.New(opts))
@@ -252,7 +261,13 @@ func (p *process) mustFollow(opts cachesql.Options) {
 // drain returns once the process has seen every commit.
 func (p *process) drain() { check(p.users.Exec(ctx, "SELECT 1")) }
 
-// said returns the reports of the feed and of its readers that contain text.
+func (p *process) note(report string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.reports = append(p.reports, report)
+}
+
+// said returns the warnings and the errors of the feed and of its readers that contain text.
 func (p *process) said(text string) []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -79,6 +79,14 @@ func TestFollowSaysWhichCascadesFireNoTrigger(t *testing.T) {
 	})
 }
 
+func TestAWarningIsNoError(t *testing.T) {
+	on(t, "mysql", func(t *testing.T, s *site) {
+		p := s.withUsers().follower()
+		equal(t, len(p.said("TRUNCATE")), 1)
+		equal(t, p.m.Health().FeedErrors, 0)
+	})
+}
+
 func TestFollowSaysThatReplaceFiresNoTrigger(t *testing.T) {
 	on(t, "sqlite", func(t *testing.T, s *site) {
 		s.withUsers().follower().neverSaid("")

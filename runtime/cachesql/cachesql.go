@@ -78,6 +78,8 @@ func newFollower(m *cache.Manager, db *sql.DB, opts Options) (*follower, error) 
 	switch {
 	case m == nil:
 		return nil, errors.New("the manager is nil")
+	case (*engine.Engine)(m).Closed():
+		return nil, errors.New("the manager is closed")
 	case db == nil:
 		return nil, errors.New("the database is nil")
 	case v == nil:

@@ -20,9 +20,6 @@ const (
 	retryEvery = 250 * time.Millisecond
 
 	pageRows = 1000
-	// backlogRows is the number of rows from which it is quicker to evict their tables.
-	backlogRows     = 20_000
-	backlogPageRows = 20_000
 	// longestValue is the most bytes of a value that the triggers are sure to keep whole.
 	longestValue = 2048
 
@@ -94,6 +91,7 @@ func (f *follower) Drain(ctx context.Context) error {
 
 // A page is some rows of the outbox, in the order of their ids, and what they evict.
 type page struct {
+	limit   int // the most rows that it could have
 	ids     []int64
 	targets map[key.Target]bool
 }
@@ -101,34 +99,38 @@ type page struct {
 // pass starts from the lowest id each time. Ids are given out before the commit, so a slow
 // transaction's rows turn up behind those that were handled already.
 func (f *follower) pass(ctx context.Context) error {
-	var after, end int64
-	for {
-		read, limit := f.readRows, pageRows
-		if end-after > backlogRows {
-			read, limit = f.readTables, backlogPageRows
-		}
-		p, err := read(ctx, after)
-		if err == nil {
-			err = f.evict(ctx, slices.Collect(maps.Keys(p.targets)))
-		}
-		if err != nil {
-			return err
-		}
-		f.outbox.moved.Store(new(time.Now()))
-		f.forget(ctx, p.ids)
-		if len(p.ids) < limit {
-			return nil
-		}
-		// With a fixed end, the pass ends however fast the writers are.
-		if end == 0 {
-			if err := f.db.one(ctx, "SELECT COALESCE(MAX(id), 0) FROM "+f.db.outbox, &end); err != nil {
-				return err
-			}
-		}
-		if after = p.ids[limit-1]; after >= end {
-			return nil
-		}
+	after, more, err := f.take(ctx, f.readRows, 0)
+	if !more {
+		return err
 	}
+	// With a fixed end, the pass ends however fast the writers are.
+	var end int64
+	if err := f.db.one(ctx, "SELECT COALESCE(MAX(id), 0) FROM "+f.db.outbox, &end); err != nil {
+		return err
+	}
+	if end-after > backlogRows {
+		after, more, err = f.shortenBacklog(ctx, after, end)
+	}
+	for more && after < end {
+		after, more, err = f.take(ctx, f.readRows, after)
+	}
+	return err
+}
+
+// take reads the page after an id, evicts it and deletes it. If the page was full, it returns its last id.
+func (f *follower) take(ctx context.Context, read func(context.Context, int64) (page, error), after int64) (last int64, more bool, _ error) {
+	p, err := read(ctx, after)
+	if err == nil {
+		err = f.evict(ctx, slices.Collect(maps.Keys(p.targets)))
+	}
+	if err != nil {
+		return 0, false, err
+	}
+	f.outbox.moved.Store(new(time.Now()))
+	if f.forget(ctx, p.ids); len(p.ids) < p.limit {
+		return 0, false, nil
+	}
+	return p.ids[p.limit-1], true, nil
 }
 
 // pageAfter returns the end of a query for a page. The first page's never changes, for drivers that cache statements.
@@ -139,7 +141,7 @@ func pageAfter(id int64, limit int) string {
 // readRows reads a page, to evict by value.
 func (f *follower) readRows(ctx context.Context, after int64) (page, error) {
 	var (
-		p        = page{targets: map[key.Target]bool{}}
+		p        = page{limit: pageRows, targets: map[key.Target]bool{}}
 		id       int64
 		table    string
 		col, val sql.NullString
@@ -169,33 +171,6 @@ func (f *follower) readRows(ctx context.Context, after int64) (page, error) {
 		p.targets[f.space.AnyRow(table)] = true
 	})
 	return p, err
-}
-
-// readTables reads a page of a backlog, to evict whole tables.
-func (f *follower) readTables(ctx context.Context, after int64) (page, error) {
-	var (
-		p      = page{targets: map[key.Target]bool{}}
-		id     int64
-		table  sql.RawBytes
-		tables = map[string]bool{}
-	)
-	query := fmt.Sprintf("SELECT o.id, o.tbl FROM %s o %s", f.db.outbox, pageAfter(after, backlogPageRows))
-	err := f.db.each(ctx, query, []any{&id, &table}, func() {
-		p.ids = append(p.ids, id)
-		if !tables[string(table)] {
-			tables[string(table)] = true
-			p.targets[f.space.Table(string(table))] = true
-		}
-	})
-	if err != nil {
-		return p, err
-	}
-	var name, cascades string
-	return p, f.db.each(ctx, "SELECT tbl, cascades FROM "+f.db.reads+" WHERE cascades IS NOT NULL", []any{&name, &cascades}, func() {
-		if tables[name] {
-			f.addCascades(p, cascades)
-		}
-	})
 }
 
 func (f *follower) addCascades(p page, list string) {

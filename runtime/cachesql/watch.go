@@ -2,8 +2,8 @@ package cachesql
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -20,13 +20,15 @@ const (
 	stalled = 2 * time.Second
 	// behind is the delay from which the outbox is worth counting.
 	behind = 250 * time.Millisecond
+	// mostCounted is the most rows that are counted one by one.
+	mostCounted = 100_000
 )
 
 // watch is what the poller knows of the triggers.
 type watch struct {
 	tables          []*table
 	checked, posted time.Time
-	// remarks are those that were reported last.
+	// remarks are those that the last check made.
 	remarks []string
 }
 
@@ -42,8 +44,8 @@ func (f *follower) oversee(life context.Context) {
 	}
 }
 
-// inspect reads how the feed's tables are, and reports what is new of their gaps. It is one report,
-// since the logger is given only one in a while.
+// inspect reads how the feed's tables are, and warns of what is new of their gaps. That is no event,
+// since a feed that works may have gaps. The readers report a table whose triggers do not work.
 func (f *follower) inspect(ctx context.Context) ([]*table, error) {
 	tables, err := f.db.readTables(ctx)
 	if err != nil {
@@ -56,10 +58,12 @@ func (f *follower) inspect(ctx context.Context) ([]*table, error) {
 	for _, t := range tables {
 		remarks = append(remarks, t.remarks(f.db)...)
 	}
-	news := slices.DeleteFunc(slices.Clone(remarks), func(r string) bool { return slices.Contains(f.watch.remarks, r) })
-	if f.watch.remarks = remarks; len(news) > 0 {
-		f.report(ctx, errors.New(strings.Join(news, ". ")))
+	for _, remark := range remarks {
+		if !slices.Contains(f.watch.remarks, remark) {
+			f.engine.Reporter().Warn(ctx, "a warning about the feed", slog.String("outbox", f.db.outboxName), slog.String("warning", remark))
+		}
 	}
+	f.watch.remarks = remarks
 	return tables, nil
 }
 
@@ -98,10 +102,6 @@ func (f *follower) check(ctx context.Context) error {
 
 // post tells the readers of every process that the feed serves them, if it does.
 func (f *follower) post(ctx context.Context) error {
-	moved := f.outbox.moved.Load()
-	if moved == nil || time.Since(*moved) > stalled || time.Since(f.watch.checked) > stalled {
-		return nil
-	}
 	f.watch.posted = time.Now()
 	status := engine.FeedStatus{Name: f.db.outboxName, Watched: map[string][]string{}, Broken: map[string]string{}}
 	for _, t := range f.watch.tables {
@@ -116,15 +116,29 @@ func (f *follower) post(ctx context.Context) error {
 	}
 	// A row's own time would be that of its statement, which may be long before its commit.
 	if delay := time.Since(*f.outbox.cleared.Load()); delay > behind {
-		if err := f.db.one(ctx, "SELECT COUNT(*) FROM "+f.db.outbox, &status.Backlog); err != nil {
+		var err error
+		if status.Backlog, err = f.db.countOutbox(ctx); err != nil {
 			return err
 		}
 		if status.Backlog > 0 {
 			status.DelayMillis = delay.Milliseconds()
 		}
 	}
+	f.engine.MeasuredFeed(f.space, status)
+	if moved := f.outbox.moved.Load(); moved == nil || time.Since(*moved) > stalled || time.Since(f.watch.checked) > stalled {
+		return nil
+	}
 	if err := f.engine.PostFeed(ctx, f.space, status); err != nil {
 		return fmt.Errorf("%w: %w", errRedis, err)
 	}
 	return nil
+}
+
+// countOutbox judges a long backlog by its ids. To count it each second would slow down its clearing.
+func (db database) countOutbox(ctx context.Context) (n int, _ error) {
+	err := db.one(ctx, fmt.Sprintf("SELECT COUNT(*) FROM (SELECT id FROM %s LIMIT %d) o", db.outbox, mostCounted), &n)
+	if err == nil && n == mostCounted {
+		err = db.one(ctx, fmt.Sprintf("SELECT COALESCE((SELECT MAX(id) FROM %[1]s) - (SELECT MIN(id) FROM %[1]s) + 1, 0)", db.outbox), &n)
+	}
+	return n, err
 }

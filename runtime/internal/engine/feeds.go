@@ -1,11 +1,8 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -13,8 +10,6 @@ import (
 
 	"github.com/cachegen/cachegen/runtime/internal/backend"
 	"github.com/cachegen/cachegen/runtime/internal/key"
-	"github.com/cachegen/cachegen/runtime/internal/local"
-	"github.com/cachegen/cachegen/runtime/internal/report"
 )
 
 // A reader notices that its feed has gone within statusLife + feedGrace + feedCheck.
@@ -46,10 +41,27 @@ type FeedStatus struct {
 
 func (s *FeedStatus) delay() time.Duration { return time.Duration(s.DelayMillis) * time.Millisecond }
 
+func (s *FeedStatus) tables() []string {
+	return slices.AppendSeq(slices.Collect(maps.Keys(s.Watched)), maps.Keys(s.Broken))
+}
+
+func (s *FeedStatus) has(table string) bool { return s.Watched[table] != nil || s.Broken[table] != "" }
+
+// sameFeed looks at the tables too, since feeds in two databases may have one name.
+func (s *FeedStatus) sameFeed(other *FeedStatus) bool {
+	tables := s.tables()
+	return s.Name == other.Name && (len(tables) == 0 || slices.ContainsFunc(tables, other.has))
+}
+
 // A heard is a feed's last status, and when that ends on the tier's clock.
 type heard struct {
 	FeedStatus
 	ends time.Duration
+}
+
+// withNewer returns a copy of statuses in which newer has taken the place of its feed's.
+func withNewer(statuses []heard, newer heard) []heard {
+	return append(slices.DeleteFunc(slices.Clone(statuses), func(s heard) bool { return s.sameFeed(&newer.FeedStatus) }), newer)
 }
 
 // feeds is what the engine knows of the feeds of one source.
@@ -59,41 +71,21 @@ type feeds struct {
 
 	mu       sync.Mutex
 	followed []Feed
-	heard    map[string]heard // by name
 	readers  []*fedReader
-}
-
-// A fedReader is a reader with a reads option. Only the watching goroutine changes it.
-type fedReader struct {
-	*Cache
-	// trusted is until when it keeps its full lifetimes with no further word.
-	trusted time.Duration
-	// missed says that changes may have gone by unseen, and not only unheard.
-	missed bool
+	// heard is what the pollers have posted. measured is what those in this process know, with or without Redis.
+	heard, measured []heard
 }
 
 // feedsOf starts to watch the feeds of space on first use.
 func (e *Engine) feedsOf(space key.Space) *feeds {
 	known, ok := e.feeds.Load(space)
 	if !ok {
-		f := &feeds{engine: e, space: space, heard: map[string]heard{}}
+		f := &feeds{engine: e, space: space}
 		if known, ok = e.feeds.LoadOrStore(space, f); !ok {
 			e.spawn(f.watch)
 		}
 	}
 	return known.(*feeds)
-}
-
-// expectFeeds is told of the readers of each new binding.
-func (e *Engine) expectFeeds(space key.Space, readers []*Cache) {
-	for _, c := range readers {
-		if len(c.reader.Reads) > 0 {
-			f := e.feedsOf(space.Database())
-			f.mu.Lock()
-			f.readers = append(f.readers, &fedReader{Cache: c, trusted: e.tier.Now() + statusLife + feedGrace})
-			f.mu.Unlock()
-		}
-	}
 }
 
 // PostFeed tells every process how a feed is. Its poller calls this each second.
@@ -110,7 +102,15 @@ func (e *Engine) PostFeed(ctx context.Context, space key.Space, status FeedStatu
 func (f *feeds) hear(status FeedStatus, life time.Duration) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.heard[status.Name] = heard{status, f.engine.tier.Now() + life}
+	f.heard = withNewer(f.heard, heard{status, f.engine.tier.Now() + life})
+}
+
+// MeasuredFeed gives FeedHealth the figures of a poller in this process. It vouches for nothing.
+func (e *Engine) MeasuredFeed(space key.Space, status FeedStatus) {
+	f := e.feedsOf(space)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.measured = withNewer(f.measured, heard{status, e.tier.Now() + statusLife})
 }
 
 func (f *feeds) watch() {
@@ -125,7 +125,8 @@ func (f *feeds) watch() {
 		}
 		err := f.listen()
 		f.mu.Lock()
-		readers, statuses := f.readers, slices.Collect(maps.Values(f.heard))
+		f.heard = slices.DeleteFunc(slices.Clone(f.heard), f.retired)
+		readers, statuses := f.readers, f.heard
 		f.mu.Unlock()
 		if e.life.Err() != nil || e.watcher != nil {
 			continue
@@ -134,6 +135,14 @@ func (f *feeds) watch() {
 			f.judge(r, statuses, err)
 		}
 	}
+}
+
+// retired reports whether a feed has fallen silent, and the readers here do not need it. Its caller holds f.mu.
+func (f *feeds) retired(s heard) bool {
+	needs := func(r *fedReader) bool {
+		return slices.ContainsFunc(r.reader.Reads, func(c key.Column) bool { return s.has(c.Table) })
+	}
+	return s.ends < f.engine.tier.Now() && len(f.readers) > 0 && !slices.ContainsFunc(f.readers, needs)
 }
 
 // listen reads what the pollers have posted.
@@ -154,97 +163,6 @@ func (f *feeds) listen() error {
 	return err
 }
 
-// judge shortens the lifetimes of a reader that no feed serves, and gives them back. unheard says why
-// Redis could not be asked.
-func (f *feeds) judge(r *fedReader, statuses []heard, unheard error) {
-	e := f.engine
-	now := e.tier.Now()
-	until, why := servedUntil(r.reader.Reads, statuses, now)
-	switch {
-	case why == nil:
-		r.trusted = until + feedGrace
-	case unheard != nil && r.Shared():
-		// It has only local copies meanwhile. The poller gets its time to speak once Redis is back.
-		r.trusted = max(r.trusted, now+feedGrace)
-		return
-	case now < r.trusted && !errors.Is(why, errBrokenTriggers):
-		return
-	}
-
-	if why != nil {
-		r.missed = r.missed || unheard == nil
-		why = fmt.Errorf("%s serves nothing older than its local option, since %w", r.reader.Method, cmp.Or(unheard, why))
-		r.Report.Error(e.life, report.FeedError, why)
-		if r.unfed.Swap(&why) == nil {
-			r.reconfigure()
-			e.tier.Evict([]string{r.all.Name}, local.Stamp{}) // entries in the process keep the life that they were given
-		}
-	} else if r.unfed.Load() != nil {
-		// Entries from before were only hidden, by the short ttl.
-		if r.missed {
-			_ = e.EvictRows(e.life, f.tablesOf(r.Cache)) // reported, and queued
-		}
-		r.missed = false
-		r.unfed.Store(nil)
-		r.reconfigure()
-	}
-}
-
-var errBrokenTriggers = errors.New("its triggers do not work")
-
-// servedUntil returns when the first of the statuses ends that vouch for the columns, or why one has none.
-func servedUntil(columns []key.Column, statuses []heard, now time.Duration) (until time.Duration, _ error) {
-	for i, c := range columns {
-		var ends time.Duration
-		why := errors.New("no feed is running; call cachesql.Follow, with Options.Source if the decorator has ForSource")
-		for _, s := range statuses {
-			switch {
-			case s.ends <= now:
-			case s.Broken[c.Table] != "":
-				return 0, fmt.Errorf("%w: %s", errBrokenTriggers, s.Broken[c.Table])
-			case !slices.Contains(s.Watched[c.Table], c.Name):
-				why = fmt.Errorf("no trigger watches %v; print the SQL with cachegen -sql, and run it", c)
-			case s.delay() >= LateFeed:
-				why = fmt.Errorf("its feed is %v late, with %d rows to go; see what holds up the database", s.delay(), s.Backlog)
-			default:
-				ends = max(ends, s.ends)
-			}
-		}
-		if ends == 0 {
-			return 0, why
-		}
-		if i == 0 || ends < until {
-			until = ends
-		}
-	}
-	return until, nil
-}
-
-// tables returns the fence of each table that a reader here reads.
-func (f *feeds) tables() (targets []key.Target) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, r := range f.readers {
-		targets = append(targets, f.tablesOf(r.Cache)...)
-	}
-	return targets
-}
-
-func (f *feeds) tablesOf(c *Cache) (targets []key.Target) {
-	for _, column := range c.reader.Reads {
-		targets = append(targets, f.space.Table(column.Table))
-	}
-	return targets
-}
-
-// Unfed says why no feed evicts what the reader reads, or returns nil.
-func (c *Cache) Unfed() error {
-	if why := c.unfed.Load(); why != nil {
-		return *why
-	}
-	return nil
-}
-
 // FeedHealth returns the longest delay of a feed, and the rows that all have to go. A feed that has
 // fallen silent is later with each moment.
 func (e *Engine) FeedHealth() (delay time.Duration, backlog int) {
@@ -252,7 +170,13 @@ func (e *Engine) FeedHealth() (delay time.Duration, backlog int) {
 	for _, known := range e.feeds.Range {
 		f := known.(*feeds)
 		f.mu.Lock()
-		for _, s := range f.heard {
+		statuses := f.heard
+		for _, s := range f.measured {
+			if now < s.ends {
+				statuses = withNewer(statuses, s)
+			}
+		}
+		for _, s := range statuses {
 			late := s.delay()
 			if now > s.ends {
 				late += now - s.ends + statusLife

@@ -2,7 +2,9 @@ package engine_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -201,4 +203,109 @@ func TestAWriteWhoseOutboxCannotBeReadEvictsTheTables(t *testing.T) {
 		w.expect(s, "with a feed that fails", 2)
 		harness.Equal(w, "reported", w.reported(s, "the database is down"), true)
 	})
+}
+
+func TestTheFeedsOfTwoDatabasesMayHaveOneName(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, harness.Deployment{})
+		s := w.service()
+		s.follow(&engine.FeedStatus{Watched: serving.Watched, Backlog: 70})
+		time.Sleep(time.Millisecond)
+		orders := s.follow(&engine.FeedStatus{Watched: map[string][]string{"orders": {"id"}}, Backlog: 5})
+		time.Sleep(time.Minute)
+		harness.Equal(w, "reports", s.Count(cache.EventFeedError), 0)
+		harness.Equal(w, "the backlog", s.Health().FeedBacklog, 75)
+
+		orders.status.Store(nil)
+		time.Sleep(time.Minute)
+		harness.Equal(w, "the delay, once a feed that no reader needs has gone", s.Health().FeedDelay, 0)
+	})
+}
+
+// A Cluster whose master of that key is down does the same.
+func TestAReaderThatStillHitsInRedisNeedsTheStatus(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, harness.Standalone(t))
+	w.Check(w.Redis.Set(bg, w.Key("#feeds"), "no sorted set", time.Hour).Err())
+	s := w.service()
+	w.expect(s, "at first", 0)
+	w.bank.balance.Add(1)
+	w.Eventually("the reader notices", func() bool { return harness.Must(s.ExactBalance(bg, 1)) == 1 })
+}
+
+func TestAnOverrideLiesUnderAMissingFeed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, harness.Deployment{})
+		s := w.service()
+		time.Sleep(notice)
+		lasts := func(when string, life time.Duration) {
+			t.Helper()
+			was := harness.Must(s.OwnBalance(bg, 1))
+			w.bank.balance.Add(1)
+			time.Sleep(life * 8 / 10)
+			harness.Equal(w, "near the end "+when, harness.Must(s.OwnBalance(bg, 1)), was)
+			time.Sleep(life * 2 / 10)
+			harness.Equal(w, "at the end "+when, harness.Must(s.OwnBalance(bg, 1)), was+1)
+		}
+		w.Check(s.Override(bg, "ownBalances", cache.Override{TTL: 10 * time.Minute}))
+		lasts("with no feed", local)
+		w.Check(s.Override(bg, "ownBalances", cache.Override{TTL: 10 * time.Minute, LocalTTL: local / 2}))
+		lasts("with a lower local", local/2)
+		s.follow(&serving)
+		time.Sleep(3 * time.Second)
+		lasts("with a feed", 10*time.Minute)
+	})
+}
+
+func TestATTLThatWasRaisedWithNoFeedIsPublished(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, harness.Standalone(t))
+	s := w.service()
+	f := s.follow(&engine.FeedStatus{Broken: map[string]string{"accounts": "gone"}})
+	w.Eventually("the reader notices", func() bool { return w.reported(s, "Accounts.Balance serves nothing older") })
+	w.Check(s.Override(bg, "balances", cache.Override{TTL: 100 * time.Hour}))
+	f.status.Store(&serving)
+	w.Eventually("a shape outlasts the entries", func() bool {
+		last := harness.Must(w.Redis.ZRevRangeWithScores(bg, w.ShapesKey(), 0, -1).Result())
+		return slices.ContainsFunc(last, func(z redis.Z) bool {
+			return strings.Contains(fmt.Sprint(z.Member), "balances") && time.Until(time.UnixMilli(int64(z.Score))) > 99*time.Hour
+		})
+	})
+}
+
+func TestAWriteEvictsTheTablesThatHaveNoTriggers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, harness.Deployment{})
+		s := w.service()
+		s.follow(&engine.FeedStatus{Broken: map[string]string{"accounts": "gone"}})
+		time.Sleep(notice)
+		w.expect(s, "at first", 0)
+		w.Check(s.Deposit(bg, 1))
+		w.expect(s, "after the write", 1)
+	})
+}
+
+func TestAWriteAfterCloseEvictsOnlyWhatTheOutboxHolds(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, harness.Standalone(t))
+	closed, other := w.service(), w.service()
+	closed.follow(nil)
+	other.follow(&serving)
+	harness.Equal(w, "at first", harness.Must(other.ExactBalance(bg, 1)), 0)
+	w.Check(closed.Close())
+	w.Check(closed.Deposit(bg, 2))
+	harness.Equal(w, "another account", harness.Must(other.ExactBalance(bg, 1)), 0)
+}
+
+func TestAWriterThatCannotReadTheLogDropsOnlyItsOwnCopies(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, harness.Standalone(t))
+	proxy := w.StartProxy()
+	s := w.service(harness.Using(proxy.Redis))
+	s.follow(&serving)
+	w.expect(s, "at first", 0)
+	proxy.Disconnect()
+	w.Check(s.Deposit(bg, 1))
+	w.expect(s, "after the write", 1)
+	harness.Equal(w, "evictions for Redis", s.Health().QueuedEvictions, 0)
 }

@@ -82,13 +82,20 @@ func (e *Engine) drain(ctx context.Context, space key.Space) {
 			e.reporter.Manager.Error(ctx, report.FeedError, fmt.Errorf("evict rows evicted every table that its manager reads: %w", err))
 		}
 	}
+	all, unfed := f.tables()
+	if !drained {
+		_ = e.EvictRows(ctx, all) // reported, and queued
+		return
+	}
+	_ = e.EvictRows(ctx, unfed) // a write to those may have left no row
+
 	// The outbox may be empty because another process has just taken our rows:
 	//
 	//	we:     commit
 	//	poller: evicts the row in Redis, and deletes it from the outbox
 	//	we:     find the outbox empty, return, and read our own old copy
-	if !drained || e.awaitWrites(ctx) != nil {
-		_ = e.EvictRows(ctx, f.tables()) // reported, and queued
+	if e.awaitWrites(ctx) != nil {
+		_, _ = e.memory.Invalidate(ctx, all, nil) // never fails
 	}
 }
 

@@ -105,7 +105,10 @@ func (c *Cache) configure() {
 func (c *Cache) reconfigure() {
 	c.engine.mu.Lock()
 	defer c.engine.mu.Unlock()
-	c.configure()
+	// An override may have raised the ttl while the want of a feed kept it low.
+	if c.configure(); c.settings.Load().TTL > c.publishedTTL {
+		c.engine.publish([]*Cache{c})
+	}
 }
 
 // copies returns the table of the cache's copies of entries in Redis, or nil if it keeps none.
