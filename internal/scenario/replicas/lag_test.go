@@ -205,3 +205,42 @@ func TestAReplicaThatLagsIsNoMismatch(t *testing.T) {
 		harness.Equal(w, "mismatches", s.Count(cache.EventMismatch), 0)
 	})
 }
+
+func TestWhileRedisCannotBeAskedEverythingIsRecent(t *testing.T) {
+	w := newWorld(t, harness.Standalone(t))
+	w.db.routes = true
+	proxy := w.StartProxy()
+	s, writer, id := w.service(long, harness.Using(proxy.Redis)), w.service(0), int64(1)
+	harness.Equal(w, "before the outage", w.recent(s.Get, id), false)
+
+	proxy.Disconnect()
+	for name, get := range s.getters() {
+		id++
+		w.Check(writer.Touch(bg, id))
+		harness.Equal(w, name, w.version(get, id), 1)
+	}
+}
+
+func TestACallerDoesNotTakeALoadThatChoseTheReplicaBeforeItBegan(t *testing.T) {
+	w := newWorld(t, harness.Standalone(t))
+	w.db.routes = true
+	proxy := w.StartProxy()
+	s, writer := w.service(long, harness.Using(proxy.Redis)), w.service(0)
+	harness.Equal(w, "before the write", w.recent(s.Get, 1), false)
+	deaf := proxy.Hold(redistest.Containing("xread"))
+	defer deaf.Release()
+	w.Await("the follower is stopped", deaf.Reached)
+
+	asked := proxy.HoldReply(redistest.Containing("xrange", w.LogKey()))
+	defer asked.Release()
+	leader := harness.Spawn(func() error { return harness.ErrorOf(s.Get(bg, 2)) })
+	w.Await("the leader has found no write", asked.Reached)
+	w.Check(writer.Touch(bg, 2))
+
+	ctx, waiting := harness.Watch(bg)
+	later := harness.Spawn(func() int64 { return harness.Must(s.Get(ctx, 2)).Version })
+	w.Await("the later caller waits", waiting)
+	asked.Release()
+	w.Check(harness.Receive(t, "the leader", leader))
+	harness.Equal(w, "the later caller's row", harness.Receive(t, "the later caller", later), 1)
+}

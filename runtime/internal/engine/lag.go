@@ -166,9 +166,10 @@ func (r *read) checkLag(keys []key.Entry) lagCheck {
 	check := lagCheck{began: w.now(), ends: make([]time.Duration, len(keys)), nested: new(atomic.Bool)}
 	for i := range keys {
 		check.ends[i] = w.endOf(func(yield func(string)) { keys[i].Targets(nil, yield) })
-		if check.recent = check.recent || check.ends[i] > check.began; err != nil {
+		if err != nil {
 			check.ends[i] = check.began + w.lag // another process may have written it just now
 		}
+		check.recent = check.recent || check.ends[i] > check.began
 	}
 	check.recent = check.recent || r.LateTags && w.endOf(r.cache.lateFamilies) > check.began
 	return check

@@ -113,12 +113,18 @@ func (r *read) callSource(keys []key.Entry, m mode.Mode) (got result, results []
 	if r.engine.hasNoContext.Load() && (r.flight == nil || r.Timeout > 0) { // or joinOrLead has said so
 		defer gate.LoadingHere(r.led())()
 	}
+	// The load begins before it checks the lag. In the other order:
+	//
+	//	we:      find no recent write
+	//	writer:  updates the primary, evicts, and returns
+	//	another: begins, and joins our flight
+	//	we:      begin, and give it the replica's old row
+	got.began = r.engine.tick()
 	if r.engine.lag != nil {
 		check := r.checkLag(keys)
 		m.RecentlyWritten, m.Nested = m.RecentlyWritten || check.recent, check.nested
 		defer func() { r.limitLives(check, results) }()
 	}
-	got.began = r.engine.tick()
 	began := r.engine.tier.Now()
 	defer func() {
 		r.leaveRoom()
