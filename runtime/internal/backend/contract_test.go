@@ -68,7 +68,7 @@ func (s *subject) key(id int) key.Entry {
 	b := key.Start(s.cache.Space.Head(s.cache.Name))
 	defer b.Free()
 	key.Part(b, id)
-	k := s.cache.Space.NewEntry(s.cache.Name, s.all(), b)
+	k := s.cache.Space.NewEntry(s.cache.Name, s.all().Keys(), b)
 	k.Fences, k.Index = k.AppendFences(k.Fences, []key.Target{s.tag("early", id)}), id
 	return k
 }

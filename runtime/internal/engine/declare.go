@@ -151,6 +151,7 @@ func (p *Plan) Declare(r Reader) *Cache {
 		Head: p.space.Head(name), Report: e.reporter.Cache(name),
 		engine: e, reader: r, all: p.space.All(name, ""), home: e.memory,
 	}
+	c.allKeys = c.all.Keys()
 	c.writes.Store(r.Writes)
 	// No live override counts here, so that one can neither stop a program nor hide its mistake.
 	var err error

@@ -30,10 +30,11 @@ type Cache struct {
 	// Method is the reader in package decor, whose Get a Watcher calls. It is nil if there is only a put.
 	Method any
 
-	engine *Engine
-	reader Reader
-	all    key.Target
-	home   backend.Backend // where its entries live
+	engine  *Engine
+	reader  Reader
+	all     key.Target
+	allKeys []string        // of all
+	home    backend.Backend // where its entries live
 	// configured is its policy under the options alone, which is the same for the life of the process.
 	configured policy.Policy
 	// publishedTTL is the longest ttl that its shapes were published for. engine.mu guards it.
@@ -135,5 +136,5 @@ func (c *Cache) About(ctx context.Context, keys ...key.Entry) context.Context {
 
 // Entry returns the entry that k holds, with no tags yet.
 func (c *Cache) Entry(k *key.Builder) key.Entry {
-	return c.Space().NewEntry(c.reader.Policy.Name, c.all, k)
+	return c.Space().NewEntry(c.reader.Policy.Name, c.allKeys, k)
 }

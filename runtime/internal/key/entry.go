@@ -5,17 +5,19 @@ type Entry struct {
 	Name  string // in Redis
 	Whole string // Name as it would be with no limit on its length; set only under codec=json
 	Scope string // empty, or from Builder.Scope
-	// Fences are the Redis keys of the fences of its cache, its scope and its arguments' tags.
+	// Fences are the Redis keys of the fences of its cache, its scope and its arguments' tags. They are
+	// never changed in place.
 	Fences []string
 	// Index is the place of its element in a batch.
 	Index int
 }
 
-// NewEntry returns the entry that b holds, with the fences that every entry has. all is the
-// fence of the whole cache.
-func (s Space) NewEntry(cache string, all Target, b *Builder) Entry {
+// NewEntry returns the entry that b holds, with the fences that every entry has. all is the Keys of
+// the whole cache's fence, which its entries share.
+func (s Space) NewEntry(cache string, all []string, b *Builder) Entry {
 	e := Entry{Name: b.Key(), Scope: b.Scope()}
-	e.Fences = []string{all.KeyFor(e.Name)}
+	i := copyFor(e.Name)
+	e.Fences = all[i : i+1 : i+1]
 	if e.Scope != "" {
 		e.Fences = append(e.Fences, s.All(cache, e.Scope).KeyFor(e.Name))
 	}

@@ -84,8 +84,10 @@ func (t Target) KeyFor(entry string) string {
 	if !t.Wide {
 		return t.Name
 	}
-	return t.Name + copies[xxhash.Sum64String(entry)%uint64(len(copies))]
+	return t.Name + copies[copyFor(entry)]
 }
+
+func copyFor(entry string) int { return int(xxhash.Sum64String(entry) % uint64(len(copies))) }
 
 // NameOf undoes KeyFor.
 func NameOf(redisKey string) string {
