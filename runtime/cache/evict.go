@@ -45,6 +45,7 @@ func All(cache string) Target { return Target{form: wholeCache, name: cache} }
 // with no scope are left alone. So are those that only processes of the first release have, which do not
 // declare them: name such a cache with All and In.
 //
+// Where a scope has an interface type, as in scope=ctx.Value(k), give the tenant the type that it has there.
 // From narrows it to the decorators of one ForSource. A zero tenant is an error, and so is In.
 func Scope(tenant any) Target { return Target{form: wholeScope, parts: []any{tenant}} }
 
@@ -107,7 +108,7 @@ func (m *Manager) name(w *engine.Write, t Target) error {
 		if t.scoped {
 			return errors.New("a Scope has its tenant already, so In does not go with it; give a Scope for each tenant")
 		}
-		return w.Scope(func(k *key.Builder) { k.AnyScope(t.parts[0]) })
+		return w.Scope(t.parts[0])
 	case oneTag:
 		return w.Tag(t.name, t.build)
 	case wholeCache:

@@ -209,3 +209,42 @@ func declareRanks(p *decor.Plan) *ranksCaches {
 	})
 	return caches
 }
+
+// NewCachedCarts returns a decorator of next that caches in m, as the directives of Carts say.
+func NewCachedCarts(next Carts, m *cache.Manager, opts ...cache.DecoratorOption) (Carts, error) {
+	src, caches, err := decor.Bind(m, next, opts, declareCarts)
+	if err != nil {
+		return nil, err
+	}
+	return &cachedCarts{src: src, caches: caches}, nil
+}
+
+type cachedCarts struct {
+	src    *decor.Source[Carts]
+	caches *cartsCaches
+}
+
+func (c *cachedCarts) Cart(ctx context.Context, id int64) (*int64, error) {
+	return c.caches.cart.Get(ctx, c.src, id)
+}
+
+type cartsCaches struct {
+	cart *decor.Reader[Carts, int64, *int64]
+}
+
+func declareCarts(p *decor.Plan) *cartsCaches {
+	caches := &cartsCaches{}
+
+	// cacheable name=baskets scope=ctx.Value(tenantKey{}) ttl=1h local=1h
+	baskets := decor.Cache{Name: "baskets", Layout: "$1 scope=ctx.Value(live.tenantKey{})", Scoped: true, TTL: time.Hour, Local: time.Hour}
+	caches.cart = decor.NewReader(p, decor.Read[int64, *int64]{
+		Cache: baskets, Method: "Carts.Cart", Params: []string{"id"},
+		Key: func(ctx context.Context, k *decor.Key, id int64) {
+			decor.Scope(k, ctx.Value(tenantKey{}))
+			decor.Part(k, id)
+		},
+	}, func(ctx context.Context, src *decor.Source[Carts], id int64) (*int64, error) {
+		return src.Next.Cart(ctx, id)
+	})
+	return caches
+}

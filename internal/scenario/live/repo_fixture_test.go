@@ -36,3 +36,9 @@ type Ranks interface {
 	//cache:cacheable name=ranks ttl=1h refresh=10m idle=24h background jitter=off
 	Rank(ctx context.Context, id int64) (*int64, error)
 }
+
+// Carts has a scope of type any.
+type Carts interface {
+	//cache:cacheable name=baskets scope=ctx.Value(tenantKey{}) ttl=1h local=1h
+	Cart(ctx context.Context, id int64) (*int64, error)
+}

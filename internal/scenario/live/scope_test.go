@@ -56,6 +56,18 @@ func TestScopeEvictsOneTenantEverywhere(t *testing.T) {
 	})
 }
 
+func TestScopeReachesAScopeOfAnInterfaceType(t *testing.T) {
+	run(t, everywhere, func(w *world) {
+		s := w.service()
+		carts := harness.Must(NewCachedCarts(w.db, s.Manager))
+		w.serves(in(ann), carts.Cart, s.Order)
+		w.serves(in(bob), carts.Cart)
+		w.Check(w.tool(s).Evict(bg, cache.Scope(ann)))
+		w.evicted(ann, carts.Cart, s.Order)
+		w.kept(bob, carts.Cart)
+	})
+}
+
 func TestAScopeThatCannotWorkIsNotSilent(t *testing.T) {
 	run(t, everywhere, func(w *world) {
 		s := w.service()

@@ -21,8 +21,9 @@ type eviction struct {
 	byHand bool
 	// everyScope is the target that covers it in every scope.
 	everyScope key.Target
-	// wholeScope is set if it names that scope of every cache. It then has no name.
-	wholeScope string
+	// wholeScope is set if it names that scope of every cache. It then has no name. inInterface is
+	// the same scope in a cache whose scope has an interface type.
+	wholeScope, inInterface string
 }
 
 // A doubt is an eviction that fits no reader of this process. It is checked each time that it is

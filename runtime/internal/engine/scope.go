@@ -18,12 +18,9 @@ var (
 	errSomeScopes = fmt.Errorf("%w: it did not say which caches have a scope, so the others are evicted when it does", backend.ErrUnavailable)
 )
 
-// Scope names the scope that build gives, in every cache of every source that ends in the write's.
-//
-// Which caches those are is a doubt, so it is settled each time that the write is carried out: at the
-// end of a transaction too, and after an outage.
-func (w *Write) Scope(build func(*key.Builder)) error {
-	k, err := BuildKey("", build)
+// Scope names the tenant's scope, in every cache of every source that ends in the write's.
+func (w *Write) Scope(tenant any) error {
+	k, err := BuildKey("", func(k *key.Builder) { k.AnyScope(tenant) })
 	if err != nil {
 		return err
 	}
@@ -31,12 +28,27 @@ func (w *Write) Scope(build func(*key.Builder)) error {
 	if k.ZeroScope() {
 		return errZeroTenant
 	}
+	// Under scope=ctx.Value(…) a key names the tenant's type too, and no shape says which caches do that.
+	inInterface := ""
+	if held, err := BuildKey("", func(k *key.Builder) { key.Scope(k, tenant) }); err == nil {
+		inInterface = held.Scope()
+		held.Free()
+	}
+	w.nameScope(k.Scope(), inInterface)
+	return nil
+}
+
+// ScopeAsInKey is Scope for the text that stands after the slash of a key.
+func (w *Write) ScopeAsInKey(text string) { w.nameScope("/"+text, "") }
+
+// nameScope leaves a doubt about which caches have a scope. So that is settled each time that the
+// write is carried out: at the end of a transaction too, and after an outage.
+func (w *Write) nameScope(scope, inInterface string) {
 	if w.doubts == nil {
 		w.doubts = map[eviction]*doubt{}
 	}
-	v := eviction{family: family{source: w.space.Source()}, scoped: true, wholeScope: k.Scope()}
+	v := eviction{family: family{source: w.space.Source()}, scoped: true, wholeScope: scope, inInterface: inInterface}
 	w.doubts[v] = &doubt{eviction: v}
-	return nil
 }
 
 // MissedScopes returns an error if Flush could not learn which caches a Scope names.
@@ -55,7 +67,9 @@ func (e *Engine) addScope(ctx context.Context, d *doubt, targets map[key.Target]
 		if !strings.HasSuffix(id.source, d.source) {
 			continue
 		}
-		found = true
+		if found = true; d.inInterface != "" {
+			targets[e.space.Of(id.source).All(id.name, d.inInterface)] = true
+		}
 		if target := e.space.Of(id.source).All(id.name, d.wholeScope); !targets[target] {
 			targets[target] = true
 			e.reporter.Cache(id.name).Count(ctx, report.Evict, 1)
