@@ -129,6 +129,17 @@ func TestAlertRulesUseRealMetrics(t *testing.T) {
 	}
 }
 
+func TestEachAlertLinksToItsSectionOfTheRunbook(t *testing.T) {
+	runbook := string(deployed(t, "../docs/runbook.md"))
+	for _, rule := range strings.Split(string(deployed(t, "alerts.yml")), "- alert: ")[1:] {
+		name, _, _ := strings.Cut(rule, "\n")
+		row := regexp.MustCompile(`\((#[\w-]+)\) \|.*` + "`" + name + "`").FindStringSubmatch(runbook)
+		if row == nil || !strings.Contains(rule, "/docs/runbook.md"+row[1]+"\n") {
+			t.Errorf("%s has no runbook_url that agrees with the runbook's table", name)
+		}
+	}
+}
+
 func TestDashboardUsesRealMetrics(t *testing.T) {
 	var dashboard struct {
 		Templating struct {

@@ -11,6 +11,16 @@ import (
 	"github.com/cachegen/cachegen/runtime/cache"
 )
 
+func TestAnOverrideIsLoggedInWords(t *testing.T) {
+	run(t, standalone, func(w *world) {
+		s := w.service()
+		w.Check(s.Override(bg, "", cache.Override{Verify: -1}))
+		w.logs(s.Node, 1, `a live override is in force" cache=(all) Verify=off`)
+		w.Check(s.Override(bg, "pirces", off))
+		w.logs(s.Node, 1, `a mistake in a directive, an override or a call" event=fault cache=pirces`)
+	})
+}
+
 func TestOnlyLogKeysLogsUsersData(t *testing.T) {
 	for logKeys, want := range map[bool][]string{
 		false: {`error="connection refused (set Options.LogKeys`},

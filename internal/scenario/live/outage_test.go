@@ -194,7 +194,7 @@ func TestTheStoredFormOpens(t *testing.T) {
 		}
 		s := w.service(disabled)
 		harness.Equal(w, "prices, notes and orders are on", []bool{!w.passing(s.Price), !w.passing(s.Note), !w.passing(s.Order)}, []bool{true, false, true})
-		w.logs(s.Node, 1, `cache=prices Enabled=true TTL=1m30s LocalTTL=2.0005s NullTTL=3s Verify=-1 MaxLoads=8`)
+		w.logs(s.Node, 1, `cache=prices Enabled=true TTL=1m30s LocalTTL=2.0005s NullTTL=3s Verify=off MaxLoads=8`)
 
 		// It is written as it was read, with a field that a later release has added.
 		w.Check(w.Redis.Del(bg, w.OverridesKey()).Err())

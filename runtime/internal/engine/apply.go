@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -121,6 +122,9 @@ func (e *Engine) switchTo(wanted overrides) (retimed []*Cache) {
 	return retimed
 }
 
+// EveryCache is what the log has for the name "". No cache can have it.
+const EveryCache = "(all)"
+
 // logOverrides leaves a line for each change, since nothing in the program's code shows it.
 func (e *Engine) logOverrides(ctx context.Context, before, after overrides) {
 	for _, name := range slices.Sorted(maps.Keys(after)) {
@@ -128,11 +132,15 @@ func (e *Engine) logOverrides(ctx context.Context, before, after overrides) {
 		if o == before[name].override() {
 			continue
 		}
-		message, attrs := "a live override is in force", []slog.Attr{slog.String("cache", name)}
+		message, attrs := "a live override is in force", []slog.Attr{slog.String("cache", cmp.Or(name, EveryCache))}
+		verify := slog.Float64("Verify", o.Verify)
+		if o.Verify < 0 {
+			verify = slog.String("Verify", "off")
+		}
 		for _, field := range []slog.Attr{
 			slog.Bool("Disabled", o.Disabled), slog.Bool("Enabled", o.Enabled),
 			slog.Duration("TTL", o.TTL), slog.Duration("LocalTTL", o.Local), slog.Duration("NullTTL", o.Null),
-			slog.Float64("Verify", o.Verify), slog.Int("MaxLoads", o.MaxLoads),
+			verify, slog.Int("MaxLoads", o.MaxLoads),
 		} {
 			if !slices.Contains([]string{"false", "0s", "0"}, field.Value.String()) {
 				attrs = append(attrs, field)

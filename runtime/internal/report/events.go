@@ -253,11 +253,11 @@ var (
 		Doc:      "is an expression, Observer or Logger that panicked, a key that could not be made, a zero scope, a batch whose answer did not match its question, an eviction that fits no reader, a transaction that was never ended, or an override that cannot hold.",
 		Meaning:  "An expression, the observer or the logger panicked, a key could not be made, a scope was zero, a batch's answer did not match, an eviction fitted no reader, a `WithTx` was never ended, or an override named no cache or could not hold.",
 		Level:    slog.LevelWarn,
-		Message:  "a directive could not be applied as written",
+		Message:  "found a mistake in a directive, an override or a call",
 		Field:    "Faults",
 		FieldDoc: "Trouble that did not fail a call.",
 		Metric:   "faults_total",
-		Help:     "Directives that could not be applied, and panics of the observer or logger; with no cache label, those of no one cache.",
+		Help:     "Mistakes in directives, overrides and calls, and panics of the observer or logger; with no cache label, those of no one cache.",
 	})
 	BadEntry = declare(Description{
 		Name:    "bad_entry",

@@ -72,9 +72,9 @@ func (r *Reporter) Log(ctx context.Context, level slog.Level, message string, at
 	r.Manager.loggingPanicked(ctx, Guard(inLogger, func() { r.logger.LogAttrs(ctx, level, "cachegen: "+message, attrs...) }))
 }
 
-// Warn is Info for what a person should know of, though nothing has failed.
+// Warn is Log for what a person should know of, though nothing has failed.
 func (r *Reporter) Warn(ctx context.Context, message string, attrs ...slog.Attr) {
-	r.Manager.loggingPanicked(ctx, Guard(inLogger, func() { r.logger.LogAttrs(ctx, slog.LevelWarn, "cachegen: "+message, attrs...) }))
+	r.Log(ctx, slog.LevelWarn, message, attrs...)
 }
 
 // loggingPanicked counts a panic, if there was one, and tells the observer. If that panics too, it
