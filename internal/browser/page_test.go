@@ -66,6 +66,17 @@ func TestBroadActionsAskFirst(t *testing.T) {
 		t.Error("the cache is still off")
 	}
 
+	b.fill("Verify", "1")
+	b.enter()
+	b.follow("Set Verify")
+	b.follow("Remove its override")
+	b.shows("It is now: Verify 1")
+	b.follow("Remove the override")
+	b.shows("The override has been removed")
+	if read(); s.loads(read) {
+		t.Error("the cache is still in shadow")
+	}
+
 	b.visit(s.url + "/debug/cache/?look=products&part=1")
 	b.follow("Evict the tag brand(1)")
 	b.follow("Evict the tag")
@@ -148,6 +159,9 @@ func TestEveryViewIsReadable(t *testing.T) {
 				}
 			}
 		}
+	}
+	if err := s.manager.Override(ctx, "products", cache.Override{MaxLoads: 50}); err != nil {
+		t.Fatal(err)
 	}
 	for _, view := range []struct{ name, address, text string }{
 		{"overview", "/debug/cache/", "Cached values have differed from the source"},

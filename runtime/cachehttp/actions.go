@@ -16,6 +16,8 @@ type plan struct {
 	// question is asked first, unless it is empty. effect says what will follow.
 	question, effect, button string
 	run                      func(context.Context) error
+	// caveat says what it leaves undone. It is part of the question, and of the answer to a script.
+	caveat string
 	// next is the query of the view that follows.
 	next url.Values
 
@@ -27,14 +29,41 @@ type plan struct {
 var actions = map[string]struct {
 	plan func(*handler, catalog, url.Values) (plan, error)
 	done string
+	// lasts says that it changes an override.
+	lasts bool
 }{
-	"evict-key":   {(*handler).evictKey, "The key has been evicted in every process."},
-	"evict-tag":   {(*handler).evictTag, "The tag has been evicted in every process."},
-	"evict-scope": {(*handler).evictScope, "The tenant has been evicted from every cache, in every process."},
-	"evict-cache": {(*handler).evictCache, "The cache has been evicted in every process."},
-	"off":         {(*handler).turnOff, "Turned off. Every process follows within a second."},
-	"on":          {(*handler).turnOn, "Turned on. Every process follows within a second."},
-	"verify":      {(*handler).setVerify, "Verify has been set. Every process follows within a second."},
+	"evict-key":   {(*handler).evictKey, "The key has been evicted.", false},
+	"evict-tag":   {(*handler).evictTag, "The tag has been evicted.", false},
+	"evict-scope": {(*handler).evictScope, "Whatever had exactly that scope has been evicted.", false},
+	"evict-cache": {(*handler).evictCache, "The cache has been evicted.", false},
+	"off":         {(*handler).turnOff, "Turned off.", true},
+	"on":          {(*handler).turnOn, "Turned on.", true},
+	"verify":      {(*handler).setVerify, "Verify has been set.", true},
+	"remove":      {(*handler).removeOverride, "The override has been removed.", false},
+}
+
+// done says what the named action did, or returns "" if there is none of that name.
+func (h *handler) done(action string) string {
+	if text := actions[action].done; text != "" {
+		return text + " " + h.reach()
+	}
+	return ""
+}
+
+// reach says which processes an action changes.
+func (h *handler) reach() string {
+	if !h.engine.HasRedis() {
+		return "There is no Redis, so that holds in this process alone."
+	}
+	return "That reaches every process within a second."
+}
+
+// lasting says how long an override holds.
+func (h *handler) lasting() string {
+	if !h.engine.HasRedis() {
+		return "An override ends with the process."
+	}
+	return "An override lasts through restarts and deploys."
 }
 
 // A question is the view that asks before a broad action.
@@ -70,7 +99,7 @@ func (h *handler) act(ctx context.Context, r *http.Request) (view, error) {
 	form, name := r.PostForm, r.PostForm.Get("action")
 	action, ok := actions[name]
 	if !ok {
-		return nil, badInput("There is no action %q. Post a form whose action is evict-key, evict-tag, evict-scope, evict-cache, off, on or verify.", name)
+		return nil, badInput("There is no action %q. Post a form whose action is evict-key, evict-tag, evict-scope, evict-cache, off, on, verify or remove.", name)
 	}
 	if h.engine.Closed() {
 		return nil, engine.ErrClosed
@@ -81,6 +110,9 @@ func (h *handler) act(ctx context.Context, r *http.Request) (view, error) {
 	}
 	if p.question != "" && form.Get("confirm") != "yes" {
 		form.Del("confirm")
+		if p.effect += p.caveat + " " + h.reach(); action.lasts {
+			p.effect += " " + h.lasting()
+		}
 		return &question{
 			Question: p.question, Effect: p.effect, Button: p.button, Back: "?" + p.next.Encode(), Form: form,
 			Message: "Nothing has been done. To go ahead, post it again with confirm=yes.",
@@ -96,7 +128,7 @@ func (h *handler) act(ctx context.Context, r *http.Request) (view, error) {
 		return nil, badInput("%s", sentence(err.Error()))
 	}
 	p.next.Set("done", name)
-	return &outcome{Done: action.done, next: "?" + p.next.Encode()}, nil
+	return &outcome{Done: h.done(name) + p.caveat, next: "?" + p.next.Encode()}, nil
 }
 
 func (h *handler) log(r *http.Request, action string, p *plan, err error) {

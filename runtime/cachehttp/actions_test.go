@@ -1,6 +1,7 @@
 package cachehttp_test
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"strings"
@@ -71,7 +72,7 @@ func TestASwitchLeavesTheOtherFieldsAlone(t *testing.T) {
 	a.do("action=on&cache=users")
 	becomes("TTL 1 min, Verify 1").has("state", "shadow")
 	a.do("action=verify&cache=users&share=0")
-	becomes("TTL 1 min, Verify 0").has("state", "on")
+	becomes("TTL 1 min, Verify off").has("state", "on")
 	a.do("action=verify&cache=users&share=")
 	becomes("TTL 1 min")
 	b.get("cache=names").has("settings.name=ttl.from", "directive").has("settings.name=sync.from", "default")
@@ -88,10 +89,120 @@ func TestTurningOnWhatOptionsTurnedOff(t *testing.T) {
 	}
 
 	p.post("action=off&cache=").says("effect", "These stay on, by overrides of their own: users.")
-	p.do("action=off&cache=")
+	p.post("action=off&cache=&confirm=yes").says("done", "These stay on")
+	p.get("").has("problems.0.kind", "still_on").has("problems.0.caches", "[users]")
 	p.get("").has("caches.name=shelves.state", "off").has("caches.name=users.state", "on").has("problems.kind=override_all.advice", "Turned off.")
 	p.do("action=on&cache=")
-	p.get("").has("caches.name=shelves.state", "on").has("caches.name=names.state", "off")
+	p.get("").has("caches.name=shelves.state", "on").has("caches.name=names.state", "off").has("problems.kind=still_on", nil)
+}
+
+func TestRemovingAnOverride(t *testing.T) {
+	w := harness.New(t, harness.Standalone(t))
+	p, other := start(w, all), start(w, all)
+	p.read(p.User(ctx, 1))
+	for name, query := range map[string]string{"users": "cache=users", "usres": "cache=usres", "": ""} {
+		p.offers(query, "remove", false)
+		w.Check(p.Override(ctx, name, cache.Override{Disabled: true, TTL: 2 * time.Hour}))
+		p.offers(query, "remove", true)
+		p.post("action=remove&cache="+name).says("effect", "turned off, TTL 2 h")
+		w.Eventually("the other process has it", func() bool { return strings.Contains(other.get("").text, `"override`) })
+
+		next := p.serve(posting("action=remove&confirm=yes&cache=" + name)).Header().Get("Location")
+		if page := p.html(strings.TrimPrefix(next, "?")); !strings.Contains(page, "The override has been removed") || strings.Contains(page, "That did not work") {
+			t.Errorf("removing %q led to %q: %s", name, next, page)
+		}
+		w.Eventually("the other process loses it", func() bool { return !strings.Contains(other.get("").text, `"override`) })
+		if evicted := p.loads(func() { p.read(p.User(ctx, 1)) }); evicted != (name != "usres") {
+			t.Errorf("after removing %q, that users was evicted is %t", name, evicted)
+		}
+	}
+}
+
+// offers checks whether a view has the button of an action.
+func (p *process) offers(query, action string, want bool) {
+	p.Helper()
+	if got := strings.Contains(p.html(query), `name="action" value="`+action+`"`); got != want {
+		p.Errorf("that %q offers %s is %t", query, action, got)
+	}
+}
+
+func TestACacheThatIsOnElsewhereCanBeTurnedOff(t *testing.T) {
+	w := harness.New(t, harness.Standalone(t))
+	p := start(w, all, func(o *cache.Options) { o.Disabled = true })
+	p.offers("cache=users", "off", false)
+	other := start(w, all)
+	other.read(other.Named(ctx, "ann")) // waits until it has published its shapes
+	p.offers("cache=users", "off", true)
+	p.offers("cache=users", "on", true)
+	p.do("action=off&cache=users")
+	p.offers("cache=users", "off", false)
+}
+
+func TestACacheThatWaitsForAFeedCanBeTurnedOff(t *testing.T) {
+	inBubble(t, func(_ *testing.T, w *harness.World) {
+		p := start(w, all)
+		harness.Must(NewCachedFedRepo(p.source, p.Manager))
+		time.Sleep(time.Minute)
+		p.get("cache=counted").has("state", "off")
+		p.offers("cache=counted", "off", true)
+		p.offers("cache=counted", "on", false)
+	})
+}
+
+func TestWithNoRedisNoActionClaimsOtherProcesses(t *testing.T) {
+	for shared, d := range map[bool]harness.Deployment{false: harness.NoRedis(t), true: harness.Standalone(t)} {
+		p := start(harness.New(t, d), all)
+		texts := []string{p.html("cache=users"), p.html("look=users&part=1")}
+		for _, form := range everyAction {
+			texts = append(texts, p.post(form).text, p.post(form+"&confirm=yes").text)
+		}
+		for _, text := range texts {
+			if strings.Contains(text, "every process") != shared || !shared && strings.Contains(text, "restarts") {
+				t.Errorf("with Redis %t the page says %s", shared, text)
+			}
+		}
+	}
+}
+
+func TestAnEvictionThatMayMissSaysSo(t *testing.T) {
+	w := harness.New(t, harness.Standalone(t))
+	bare(w, all).post("action=evict-scope&scope=acme&confirm=yes").is(http.StatusBadRequest).says("error", "No known cache has a scope")
+	p := start(w, all)
+	p.post("action=evict-scope&scope=Acme&confirm=yes").says("done", "must match exactly")
+	p.post("action=evict-scope&scope=acme+").says("effect", "must match exactly").says("effect", "ends with a space")
+
+	long := p.look("names", strings.Repeat("n", 300)).at("key").(string)
+	p.do("action=evict-key&key=" + url.QueryEscape(long))
+	for name, possible := range map[string]bool{
+		"users:-1": true, "users:abc": false, "users:01": false, "users:": false, "users:1#2": false,
+		"names:a%2Cb": true, "names:": true, "names:a,b": false, "fields:!nil:a": true, strings.TrimPrefix(long, w.Key("")): true,
+	} {
+		form := "action=evict-key&key=" + url.QueryEscape(w.Key(name))
+		if asked := p.post(form).status == http.StatusPreconditionRequired; asked == possible {
+			t.Errorf("that the page asks about %s is %t", name, asked)
+		}
+		if r := p.post(form + "&confirm=yes"); strings.Contains(r.text, "No known reader") == possible {
+			t.Errorf("the eviction of %s gave %s", name, r.text)
+		}
+	}
+	for name, possible := range map[string]bool{"user:1": true, "usre:1": false, "user:x": false, "buyer:1": false, "buyer/acme:1": true} {
+		if r := p.post("action=evict-tag&tag=" + url.QueryEscape(w.Key("#tag:"+name))); strings.Contains(r.text, "No known reader") == possible {
+			t.Errorf("the question about the tag %s is %s", name, r.text)
+		}
+	}
+}
+
+func TestATenantInAnInterface(t *testing.T) {
+	p := start(harness.New(t, harness.Standalone(t)), all)
+	repo := harness.Must(NewCachedAnyScope(p.source, p.Manager))
+	for typed, tenant := range map[string]any{"acme": "acme", "int(7)": 7} {
+		read := func() { p.read(repo.Order(context.WithValue(ctx, tenantKey{}, tenant), 1)) }
+		read()
+		p.get("look=held&part=1&scope="+typed).says("notes", "an interface")
+		if p.do("action=evict-scope&scope=" + typed); !p.loads(read) {
+			t.Errorf("%s was not evicted", typed)
+		}
+	}
 }
 
 func TestALowerLifetimeShowsInAKey(t *testing.T) {
@@ -140,10 +251,11 @@ func TestTurningOnLeavesNoOverrideThatIsNotNeeded(t *testing.T) {
 	}
 }
 
-// everyAction would each make a read of user 1, or of acme's order 1, call the source.
+// everyAction would each be logged. Most would make a read of user 1, or of acme's order 1, call the source.
 var everyAction = []string{
 	"action=evict-key&look=users&part=1", "action=evict-tag&cache=users&kind=user&part=1", "action=evict-scope&scope=acme",
 	"action=evict-cache&cache=users", "action=off&cache=users", "action=on&cache=users", "action=verify&cache=users&share=1",
+	"action=remove&cache=users",
 }
 
 // unchanged runs f, which must do nothing.

@@ -27,6 +27,10 @@ type cacheView struct {
 	Readers  []reader  `json:"readers"`
 	Writers  []writer  `json:"writers"`
 	Trouble  []trouble `json:"trouble"`
+
+	// OnSomewhere and OffSomewhere say what Options and the overrides make of it in the known processes.
+	OnSomewhere  bool `json:"-"`
+	OffSomewhere bool `json:"-"`
 }
 
 func (v *cacheView) page() (name, title string) { return "cache", v.Name }
@@ -75,6 +79,7 @@ func (h *handler) cacheView(caches catalog, name string) (view, error) {
 		Keys: []formView{}, Override: describe(h.engine.Overrides()[name]), Settings: settingsOf(known),
 		Readers: readersOf(known), Writers: h.writersOf(known), Trouble: []trouble{},
 	}
+	v.OnSomewhere, v.OffSomewhere = h.switches(known)
 	if sources := known.sources(); !slices.Equal(sources, []string{""}) {
 		for _, text := range sources {
 			v.Sources = append(v.Sources, source{sourceName(text), text})
@@ -124,8 +129,9 @@ func readersOf(known *knownCache) []reader {
 
 func (h *handler) writersOf(known *knownCache) []writer {
 	kinds, seen := known.kinds(), map[[2]string]writer{}
+	fed := slices.ContainsFunc(known.readers, func(c *engine.Cache) bool { return len(c.Declared().Reads) > 0 })
 	for _, w := range h.engine.Writers() {
-		if w.Tag && !slices.Contains(kinds, w.Family) || !w.Tag && w.Family != known.name {
+		if reaches := w.Rows && fed || w.Tag && slices.Contains(kinds, w.Family) || !w.Tag && w.Family == known.name; !reaches {
 			continue
 		}
 		id, age := [2]string{w.Method, doing(w)}, span(time.Since(w.Last))
@@ -143,6 +149,8 @@ func (h *handler) writersOf(known *knownCache) []writer {
 
 func doing(w engine.Writer) string {
 	switch {
+	case w.Rows:
+		return "evicts whichever rows the database says have changed"
 	case w.Tag:
 		return "evicts the tag " + w.Family
 	case w.Whole:

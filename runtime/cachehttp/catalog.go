@@ -3,6 +3,7 @@ package cachehttp
 import (
 	"context"
 	"net/http"
+	"regexp"
 	"slices"
 
 	"github.com/cachegen/cachegen/runtime/internal/backend"
@@ -60,6 +61,15 @@ func (c catalog) find(name string) (*knownCache, error) {
 		return nil, refuse(http.StatusServiceUnavailable, "This process has no cache named %q, and Redis could not be asked for those of the others.", name)
 	}
 	return nil, refuse(http.StatusNotFound, "No process is known to have a cache named %q. The overview lists the names.", name)
+}
+
+func (c catalog) anyScoped() bool {
+	for _, known := range c.caches {
+		if keys, _ := known.forms(); slices.ContainsFunc(keys, func(f *form) bool { return f.Scope != nil }) {
+			return true
+		}
+	}
+	return false
 }
 
 // sources returns the text of each source, as in a key. The default one is "".
@@ -144,8 +154,28 @@ func (k *knownCache) forms() (keys, tags []*form) {
 func (k *knownCache) fits(entry key.Parsed) bool {
 	keys, _ := k.forms()
 	return slices.Contains(k.sources(), entry.Space.Source()) &&
-		slices.ContainsFunc(keys, func(f *form) bool { return entry.Cut || f.Fits(entry.Scope != "", entry.Parts) })
+		slices.ContainsFunc(keys, func(f *form) bool { return f.makes(entry) })
 }
+
+// hasTag reports whether a known reader could make the tag.
+func (k *knownCache) hasTag(tag key.Parsed) bool {
+	_, tags := k.forms()
+	return slices.Contains(k.sources(), tag.Space.Source()) &&
+		slices.ContainsFunc(tags, func(f *form) bool { return f.kind == tag.Family && f.makes(tag) })
+}
+
+// makes reports whether the name has the form's parts, with texts that their types could have.
+func (f *form) makes(name key.Parsed) bool {
+	if name.Cut {
+		return endsInHash.MatchString(name.Name)
+	}
+	if !f.Fits(name.Scope != "", name.Parts) || f.Scope != nil && !couldBe(f.Scope.Type, name.Scope[1:]) {
+		return false
+	}
+	return slices.EqualFunc(f.Parts, name.Parts, func(p engine.Part, text string) bool { return couldBe(p.Type, text) })
+}
+
+var endsInHash = regexp.MustCompile(`#[0-9a-f]{64}$`)
 
 // kinds returns the kinds of its tags.
 func (k *knownCache) kinds() (kinds []string) {

@@ -1,6 +1,7 @@
 package cachehttp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -27,7 +28,8 @@ func (h *handler) evictKey(caches catalog, form url.Values) (plan, error) {
 		next: url.Values{"key": {k.Name}}, cache: k.Family, target: k.Name,
 	}
 	if !known.fits(k) {
-		p.question, p.effect, p.button = "Evict a key that fits no reader?", noSuchShape, "Evict it anyway"
+		p.question, p.effect, p.button = "Evict a key that fits no reader?", "It is probably mistyped.", "Evict it anyway"
+		p.caveat = " " + noSuchShape
 	}
 	return p, nil
 }
@@ -60,25 +62,51 @@ func (h *handler) evictTag(caches catalog, query url.Values) (plan, error) {
 	if tag.Scope != "" {
 		what += " in the scope " + unescape(tag.Scope[1:])
 	}
+	caveat := " No known reader has a tag of this kind and shape, so it may be mistyped."
+	for _, known := range caches.caches {
+		if known.hasTag(tag) {
+			caveat = ""
+		}
+	}
 	return plan{
-		question: "Evict " + what + "?", button: "Evict the tag",
-		effect: "Every entry with this tag goes, from every cache and every process." + refills,
+		question: "Evict " + what + "?", button: "Evict the tag", caveat: caveat,
+		effect: "Every entry with this tag goes, from every cache." + refills,
 		run:    func(ctx context.Context) error { return h.engine.EvictTag(ctx, tag) },
 		next:   pageOf(query.Get("cache")), target: tag.Name, attrs: []slog.Attr{slog.String("tag", tag.Family)},
 	}, nil
 }
 
-func (h *handler) evictScope(_ catalog, query url.Values) (plan, error) {
+func (h *handler) evictScope(caches catalog, query url.Values) (plan, error) {
 	scope := query.Get("scope")
 	if scope == "" {
 		return plan{}, badInput("Give the tenant's scope.")
 	}
-	return plan{
+	if caches.unheard == nil && !caches.anyScoped() {
+		return plan{}, badInput("No known cache has a scope, so there is no tenant to evict.")
+	}
+	p := plan{
 		question: fmt.Sprintf("Evict the tenant %q?", scope), button: "Evict the tenant",
-		effect: "All that is cached in this scope goes, from every cache and every process." + refills,
-		run:    func(ctx context.Context) error { return h.manager.Evict(ctx, cache.Scope(scope)) },
+		effect: "All that is cached in this scope goes, from every cache." + refills,
+		caveat: " The scope must match exactly, in case and in spaces. The page cannot tell whether any entry has it.",
+		run:    func(ctx context.Context) error { return h.evictTenant(ctx, scope) },
 		next:   pageOf(""), target: scope,
-	}, nil
+	}
+	if scope != strings.TrimSpace(scope) {
+		p.caveat += " This one starts or ends with a space."
+	}
+	return p, nil
+}
+
+// evictTenant takes the scope as text, and also as it stands in a key if it could be that.
+func (h *handler) evictTenant(ctx context.Context, scope string) error {
+	w := h.engine.NewWrite(ctx, h.engine.Space(), nil)
+	if err := w.Scope(scope); err != nil {
+		return err
+	}
+	if asInKey(scope) {
+		w.ScopeAsInKey(scope)
+	}
+	return cmp.Or(w.Flush(), w.MissedScopes())
 }
 
 func (h *handler) evictCache(caches catalog, form url.Values) (plan, error) {
@@ -86,12 +114,16 @@ func (h *handler) evictCache(caches catalog, form url.Values) (plan, error) {
 	if err != nil {
 		return plan{}, err
 	}
-	return plan{
+	p := plan{
 		question: "Evict all of " + known.name + "?", button: "Evict the cache",
-		effect: "Every entry of this cache goes, in every scope, source and process." + refills,
+		effect: "Every entry of this cache goes, in every scope and source." + refills,
 		run:    func(ctx context.Context) error { return h.manager.Evict(ctx, known.targets()...) },
 		next:   pageOf(known.name), cache: known.name,
-	}, nil
+	}
+	if caches.unheard != nil {
+		p.caveat = " Redis could not be asked for the sources that only other processes have, so those are left out."
+	}
+	return p, nil
 }
 
 // targets returns the whole cache, in each of its sources.

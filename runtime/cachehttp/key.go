@@ -78,7 +78,7 @@ var states = map[engine.State]struct{ word, tone, meaning string }{
 	engine.Valid:      {"Valid", "good", "A read gets it."},
 }
 
-const noSuchShape = "No known reader makes keys of this shape. Check its source, its scope and its parts."
+const noSuchShape = "No known reader makes keys of this shape. Check its source, its scope, and the number and types of its parts."
 
 // keyOf returns the entry that a query names, by its whole key or by its parts.
 func (h *handler) keyOf(caches catalog, query url.Values) (k key.Parsed, known *knownCache, guessed bool, err error) {
@@ -111,6 +111,10 @@ func (h *handler) keyView(ctx context.Context, caches catalog, query url.Values)
 	}
 	v := &keyView{Cache: known.name, Key: k.Name, Summary: summary(&sight)}
 	v.Local, v.Redis = h.tierOf("In this process", sight.Local), h.tierOf("In Redis", sight.Redis)
+	// A copy does not keep its age, but the same value in Redis does.
+	if v.Local.holds() && v.Local.Age == nil && v.Redis.holds() && sight.Local.Content == sight.Redis.Content {
+		v.Local.Age = v.Redis.Age
+	}
 	for _, held := range []*engine.Held{sight.Local, sight.Redis} {
 		if held != nil {
 			v.Unnamed = max(v.Unnamed, uint64(held.Unnamed))
@@ -128,8 +132,8 @@ func (h *handler) keyView(ctx context.Context, caches catalog, query url.Values)
 		v.Notes = append(v.Notes, noSuchShape)
 	}
 	if guessed && !v.Local.holds() && !v.Redis.holds() {
-		v.Notes = append(v.Notes, "The type of a part is not known here, so it was taken exactly as typed, and no expression was applied to it. "+
-			"If it is a time, a list or a struct, look the entry up by its whole key.")
+		v.Notes = append(v.Notes, "The type of a part or of the scope is not known here, so it was taken exactly as typed, and no expression was applied to it. "+
+			"If it is a time, a list, a struct or an interface, look the entry up by its whole key.")
 	}
 	if sight.Reader != nil && !sight.Reader.Shared() && h.engine.HasRedis() {
 		v.Notes = append(v.Notes, "This cache has remote=off, so each process has an entry of its own.")

@@ -33,7 +33,7 @@ func TestAKeyThroughItsLife(t *testing.T) {
 		if age, left := r.number("redis.age_seconds"), r.number("redis.left_seconds"); age > 60 || age+left < 3599.9 || age+left > 3600.1 {
 			t.Errorf("it is %vs old with %vs left, of an hour", age, left)
 		}
-		r.has("redis.bytes", w.Redis.StrLen(ctx, w.Key("users:42")).Val())
+		r.has("local.age_seconds", r.at("redis.age_seconds")).has("redis.bytes", w.Redis.StrLen(ctx, w.Key("users:42")).Val())
 		b.look("users", "42").has("local.state", "absent").has("redis.state", "valid").says("summary", "in Redis")
 
 		for label, target := range map[string]cache.Target{

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/cachegen/cachegen/runtime/internal/engine"
 )
 
 type overview struct {
@@ -24,7 +26,9 @@ type overview struct {
 	Order  string `json:"-"`
 	// AllOff says that the override of every cache turns them off.
 	AllOff bool `json:"-"`
-	Known  int  `json:"-"`
+	// Overridden says that there is such an override, whatever it does.
+	Overridden bool `json:"-"`
+	Known      int  `json:"-"`
 }
 
 func (*overview) page() (name, title string) { return "overview", "Caches" }
@@ -49,10 +53,11 @@ func (k *knownCache) state() string {
 	if len(k.readers) == 0 {
 		return elsewhere
 	}
-	switch p := k.readers[0].Policy(); {
-	case p.Disabled:
+	// The want of a feed may have turned off only some of its readers.
+	switch i := slices.IndexFunc(k.readers, func(c *engine.Cache) bool { return !c.Policy().Disabled }); {
+	case i < 0:
 		return off
-	case p.Verify >= 1:
+	case k.readers[i].Policy().Verify >= 1:
 		return shadow
 	}
 	return on
@@ -91,13 +96,13 @@ var orders = map[string]func(*row) float64{
 }
 
 func (h *handler) overview(caches catalog, query url.Values) (view, error) {
-	past, health := h.sampler.history(), h.manager.Health()
+	past, health, ofAll := h.sampler.history(), h.manager.Health(), h.engine.Overrides()[""]
 	v := &overview{
 		Process: process(), Problems: h.problems(caches, past), Window: span(past.length()),
 		Total: figuresOf(past.now().all.minus(past[0].all), 0), Graphs: graphsOf(past, func(s sample) counts { return s.all }),
 		LocalBytes: health.LocalBytes, LocalObjects: health.LocalObjects, Caches: []row{},
 		Filter: strings.TrimSpace(query.Get("filter")), Order: cmp.Or(query.Get("sort"), "reads"),
-		AllOff: h.engine.Overrides()[""].Disabled, Known: len(caches.caches),
+		AllOff: ofAll.Disabled, Overridden: describe(ofAll) != "", Known: len(caches.caches),
 	}
 	figure := orders[v.Order]
 	if figure == nil {

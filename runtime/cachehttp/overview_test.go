@@ -113,7 +113,7 @@ func TestMismatchesAndFeeds(t *testing.T) {
 			t.Fatal(err)
 		}
 		p.get("").has("problems.0.kind", "mismatch").has("problems.0.caches", "[users]").
-			says("problems.1.title", "9 s late, with 1,200 changes").has("problems.kind=unfed.caches", "[fed]").says("problems.kind=shadow.caches", "users")
+			says("problems.1.title", "9 s late, with 1,200 changes").has("problems.kind=unfed.caches", "[counted fed]").says("problems.kind=shadow.caches", "users")
 		p.get("cache=users").has("state", "shadow").has("total.mismatches", 1).says("trouble.event=mismatch.error", "field Name")
 		p.get("cache=fed").has("readers.0.reads", "[users.name orgs]").says("readers.0.unfed", "serves nothing older than its local option")
 		time.Sleep(time.Hour)
@@ -171,6 +171,11 @@ func TestReadersAndWriters(t *testing.T) {
 		has("writers.1.method", "Repo.Merge").has("writers.1.does", "evicts the tag org").has("writers.1.calls", 2).
 		has("writers.2.method", "Repo.Rename").has("writers.2.does", "puts a value").has("writers.3", nil)
 	p.get("cache=sessions").has("writers.0.method", "Repo.Merge").has("writers.1", nil)
+
+	if err := harness.Must(NewCachedFedRepo(p.source, p.Manager)).Merge(ctx, 7); err != nil {
+		t.Fatal(err)
+	}
+	p.get("cache=fed").has("writers.0.method", "FedRepo.Merge").says("writers.0.does", "rows").has("writers.1", nil)
 	p.get("cache=names").has("writers", "[]")
 }
 

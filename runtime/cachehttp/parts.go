@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/cachegen/cachegen/runtime/internal/engine"
 	"github.com/cachegen/cachegen/runtime/internal/key"
@@ -49,7 +50,7 @@ func typedName(head func(key.Space) string, space key.Space, known *knownCache, 
 		if text == "" {
 			return "", false, badInput("Give the scope. A read with an empty one is never cached.")
 		}
-		scope = "/" + text
+		scope, guessed = "/"+text, f.Scope.Type == nil
 	}
 	parts := make([]string, len(typed))
 	for i, p := range f.Parts {
@@ -177,7 +178,7 @@ func partText(t reflect.Type, typed string) (string, error) {
 	}
 	typing := typingOf(t)
 	if typing.read == nil {
-		if typed = strings.TrimSpace(typed); typed == "" || strings.ContainsAny(typed, " :/{}#") || !strings.ContainsAny(typed, "([!") {
+		if typed = strings.TrimSpace(typed); !asInKey(typed) {
 			return "", fmt.Errorf("is a %v, which cannot be typed in. %s", t, storedHint(t))
 		}
 		return typed, nil
@@ -196,6 +197,29 @@ func partText(t reflect.Type, typed string) (string, error) {
 		return "", fmt.Errorf("is of type %v, so it must be %s", t, typing.what)
 	}
 	return string(text), nil
+}
+
+// asInKey reports whether text could be how a key writes a struct, a list, a map, an interface or nil.
+func asInKey(text string) bool {
+	unfit := func(r rune) bool { return !unicode.IsPrint(r) || strings.ContainsRune(" :/{}#\uFFFD", r) }
+	return !strings.ContainsFunc(text, unfit) && strings.ContainsAny(text, "([!")
+}
+
+// couldBe reports whether a key could have the text for a part of type t. Where that is hard to tell, it could.
+func couldBe(t reflect.Type, text string) bool {
+	if t == nil || strings.HasPrefix(text, "!") { // a nil pointer
+		return true
+	}
+	switch kind := t.Kind(); {
+	case t == reflect.TypeFor[time.Duration]():
+		t = reflect.TypeFor[int64]()
+	case kind == reflect.String, kind >= reflect.Bool && kind <= reflect.Uintptr:
+	case kind == reflect.Array && t.Elem() == reflect.TypeFor[byte]() && t.Len() > 0:
+	default:
+		return true
+	}
+	again, err := partText(t, unescape(text))
+	return err == nil && again == text
 }
 
 // storedHint says how a key writes a type that cannot be typed in.

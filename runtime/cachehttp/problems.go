@@ -117,13 +117,17 @@ func (h *handler) problems(caches catalog, past history) []problem {
 	add(caches.unheard != nil && !health.BreakerOpen, problem{
 		Kind: "unheard", Level: warning, Title: "Redis could not be asked just now", Advice: "Caches that only other processes have are left out.",
 	})
+	overrides := h.engine.Overrides()
+	addFor(problem{
+		Kind: "still_on", Level: warning, Title: "All caches are turned off, but these stay on",
+		Advice: "Each has an override of its own that turns it on. Turn it off on its own page.",
+	}, func(k *knownCache) bool { return overrides[""].Disabled && overrides[k.name].Enabled })
 	addFor(problem{Kind: off, Level: note, Title: "Turned off", Advice: "Reads go to the source, and writes still evict."},
 		func(k *knownCache) bool { return k.state() == off })
 	addFor(problem{Kind: shadow, Level: note, Title: "In shadow", Advice: "The source answers every read, and each hit is compared with it."},
 		func(k *knownCache) bool { return k.state() == shadow })
-	overrides := h.engine.Overrides()
 	add(describe(overrides[""]) != "", problem{Kind: "override_all", Level: note, Title: "Every cache has a live override", Advice: sentence(describe(overrides[""]))})
-	addFor(problem{Kind: "override", Level: note, Title: "Changed by a live override", Advice: "That lasts through restarts and deploys."},
+	addFor(problem{Kind: "override", Level: note, Title: "Changed by a live override", Advice: h.lasting()},
 		func(k *knownCache) bool { return describe(overrides[k.name]) != "" })
 	return all
 }

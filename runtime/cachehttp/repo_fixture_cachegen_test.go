@@ -368,8 +368,26 @@ func (c *cachedFedRepo) Fed(ctx context.Context, name string) (*Row, error) {
 	return c.caches.fed.Get(ctx, c.src, name)
 }
 
+func (c *cachedFedRepo) Shelf(ctx context.Context, id int64) (*Row, error) {
+	return c.caches.shelf.Get(ctx, c.src, id)
+}
+
+func (c *cachedFedRepo) Merge(ctx context.Context, org int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "FedRepo.Merge(org)", org)()
+	}
+	return c.src.Write(ctx, decor.Write{
+		Call: func(ctx context.Context) error { return c.src.Next.Merge(ctx, org) },
+		After: func(w *decor.Writes, _ error) {
+			// evict rows
+			w.EvictRows()
+		},
+	})
+}
+
 type fedRepoCaches struct {
-	fed *decor.Reader[FedRepo, string, *Row]
+	fed   *decor.Reader[FedRepo, string, *Row]
+	shelf *decor.Reader[FedRepo, int64, *Row]
 }
 
 func declareFedRepo(p *decor.Plan) *fedRepoCaches {
@@ -386,6 +404,55 @@ func declareFedRepo(p *decor.Plan) *fedRepoCaches {
 		},
 	}, func(ctx context.Context, src *decor.Source[FedRepo], name string) (*Row, error) {
 		return src.Next.Fed(ctx, name)
+	})
+
+	// cacheable name=counted reads=shelves local=off
+	counted := decor.Cache{Name: "counted", Layout: "$1 reads=shelves", TTL: time.Hour, Local: decor.Off}
+	caches.shelf = decor.NewReader(p, decor.Read[int64, *Row]{
+		Cache: counted, Method: "FedRepo.Shelf", Params: []string{"id"},
+		Key:  func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
+		Tags: func(_ context.Context, k *decor.Key, _ int64) { decor.AnyRow(k, "shelves") },
+	}, func(ctx context.Context, src *decor.Source[FedRepo], id int64) (*Row, error) {
+		return src.Next.Shelf(ctx, id)
+	})
+	return caches
+}
+
+// NewCachedAnyScope returns a decorator of next that caches in m, as the directives of AnyScope say.
+func NewCachedAnyScope(next AnyScope, m *cache.Manager, opts ...cache.DecoratorOption) (AnyScope, error) {
+	src, caches, err := decor.Bind(m, next, opts, declareAnyScope)
+	if err != nil {
+		return nil, err
+	}
+	return &cachedAnyScope{src: src, caches: caches}, nil
+}
+
+type cachedAnyScope struct {
+	src    *decor.Source[AnyScope]
+	caches *anyScopeCaches
+}
+
+func (c *cachedAnyScope) Order(ctx context.Context, id int64) (*Row, error) {
+	return c.caches.order.Get(ctx, c.src, id)
+}
+
+type anyScopeCaches struct {
+	order *decor.Reader[AnyScope, int64, *Row]
+}
+
+func declareAnyScope(p *decor.Plan) *anyScopeCaches {
+	caches := &anyScopeCaches{}
+
+	// cacheable name=held scope=ctx.Value(tenantKey{})
+	held := decor.Cache{Name: "held", Layout: "$1 scope=ctx.Value(cachehttp_test.tenantKey{})", Scoped: true}
+	caches.order = decor.NewReader(p, decor.Read[int64, *Row]{
+		Cache: held, Method: "AnyScope.Order", Params: []string{"id"},
+		Key: func(ctx context.Context, k *decor.Key, id int64) {
+			decor.Scope(k, ctx.Value(tenantKey{}))
+			decor.Part(k, id)
+		},
+	}, func(ctx context.Context, src *decor.Source[AnyScope], id int64) (*Row, error) {
+		return src.Next.Order(ctx, id)
 	})
 	return caches
 }

@@ -74,4 +74,14 @@ type Repo interface {
 type FedRepo interface {
 	//cache:cacheable name=fed reads=users.name(name) reads=orgs
 	Fed(ctx context.Context, name string) (*Row, error)
+	//cache:cacheable name=counted reads=shelves local=off
+	Shelf(ctx context.Context, id int64) (*Row, error)
+
+	//cache:evict rows
+	Merge(ctx context.Context, org int64) error
+}
+
+type AnyScope interface {
+	//cache:cacheable name=held scope=ctx.Value(tenantKey{})
+	Order(ctx context.Context, id int64) (*Row, error)
 }

@@ -57,6 +57,8 @@ type frame struct {
 	View                   view
 	Title, Prefix, Process string
 	Now                    time.Time
+	// Shared says that there is a Redis, through which actions reach other processes.
+	Shared bool
 	// Done says what the action before this view did.
 	Done string
 }
@@ -98,9 +100,9 @@ func (h *handler) respond(w http.ResponseWriter, r *http.Request, v view) {
 	} else {
 		header.Set("Content-Type", "text/html; charset=utf-8")
 		name, title := v.page()
-		f := frame{Options: h.Options, View: v, Title: title, Prefix: h.engine.Prefix(), Process: process(), Now: time.Now()}
+		f := frame{Options: h.Options, View: v, Title: title, Prefix: h.engine.Prefix(), Process: process(), Now: time.Now(), Shared: h.engine.HasRedis()}
 		if r.Method != http.MethodPost {
-			f.Done = actions[r.URL.Query().Get("done")].done
+			f.Done = h.done(r.URL.Query().Get("done"))
 		}
 		err = templates().ExecuteTemplate(&body, name+".html", f)
 	}

@@ -61,7 +61,8 @@ func describe(o policy.Override) string {
 	add(o.TTL != 0, "TTL %v", span(o.TTL))
 	add(o.Local != 0, "LocalTTL %v", span(o.Local))
 	add(o.Null != 0, "NullTTL %v", span(o.Null))
-	add(o.Verify != 0, "Verify %v", max(o.Verify, 0))
+	add(o.Verify > 0, "Verify %v", o.Verify)
+	add(o.Verify < 0, "Verify off")
 	add(o.MaxLoads != 0, "MaxLoads %d", o.MaxLoads)
 	return strings.Join(fields, ", ")
 }

@@ -19,8 +19,10 @@ type Writer struct {
 	Tag    bool
 	// Whole says that it evicts a cache or a scope of it, and Puts that it stores values.
 	Whole, Puts bool
-	Calls       uint64
-	Last        time.Time
+	// Rows says that it evicts what the outboxes hold. It then has no Family.
+	Rows  bool
+	Calls uint64
+	Last  time.Time
 }
 
 // writers counts nothing until it is turned on.
@@ -30,9 +32,9 @@ type writers struct {
 }
 
 type sighting struct {
-	code             uintptr // of the func in the generated method that calls the source
-	family           string
-	tag, whole, puts bool
+	code                   uintptr // of the func in the generated method that calls the source
+	family                 string
+	tag, whole, puts, rows bool
 }
 
 type sightings struct {
@@ -55,10 +57,13 @@ func (w *Write) noteWriter(call func(context.Context) error) {
 		if s.family, s.tag = e.space.FamilyOfFence(target.Widen().Name); s.family == "" {
 			continue
 		}
-		if _, s.puts = w.puts[target.Name]; once[s] {
-			continue
-		}
+		_, s.puts = w.puts[target.Name]
 		once[s] = true
+	}
+	if w.rows {
+		once[sighting{code: code, rows: true}] = true
+	}
+	for s := range once {
 		count, ok := e.writers.seen.Load(s)
 		if !ok {
 			count, _ = e.writers.seen.LoadOrStore(s, new(sightings))
@@ -73,7 +78,7 @@ func (e *Engine) Writers() (all []Writer) {
 	for key, value := range e.writers.seen.Range {
 		s, count := key.(sighting), value.(*sightings)
 		all = append(all, Writer{
-			Method: methodOf(runtime.FuncForPC(s.code).Name()), Family: s.family, Tag: s.tag, Whole: s.whole, Puts: s.puts,
+			Method: methodOf(runtime.FuncForPC(s.code).Name()), Family: s.family, Tag: s.tag, Whole: s.whole, Puts: s.puts, Rows: s.rows,
 			Calls: count.calls.Load(), Last: time.Now().Add(time.Duration(count.last.Load()) - e.tier.Now()),
 		})
 	}
