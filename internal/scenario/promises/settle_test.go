@@ -22,10 +22,15 @@ import (
 func (w *world) deaf(options ...harness.Option) *node {
 	w.Helper()
 	n := w.proxied(options...)
+	w.deafen(n)
+	return n
+}
+
+func (w *world) deafen(n *node) {
+	w.Helper()
 	hold := n.proxy.Hold(redistest.Containing("xread"))
 	w.Cleanup(hold.Release)
 	w.Await("the follower is stopped", hold.Reached)
-	return n
 }
 
 // logOthers adds more records to the log than a script reads.

@@ -72,6 +72,12 @@ func (w *Write) Run(before func(), call func(context.Context) error, after func(
 	if puts = puts && !w.tx.Open(); puts {
 		own = w.engine.claimAny(ctx, w.ticket)
 	}
+	if own.redis != nil {
+		// As in a load, what the source reads from other caches lives on in the value.
+		m := *mode.From(ctx)
+		m.Shared = new(mode.SharedLoad)
+		ctx = mode.With(ctx, m)
+	}
 	// Deferred one by one, so that the evictions outlive a panic or a Goexit in either.
 	err = errPanicked
 	defer w.finish(own)

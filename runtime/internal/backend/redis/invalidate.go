@@ -60,14 +60,18 @@ func (s *store) sendOrQueue(targets []key.Target, send func() error) error {
 // send deletes the targets, and logs that as w. It does all that it can, even after an
 // error, since other masters may work.
 func (s *store) send(ctx context.Context, w write, targets []key.Target) error {
-	// Where a write is not atomic, one cache could be filled again from the old value of another that
-	// it loads from. So whatever is not atomic is done twice.
+	// Where a write is not atomic, one entry could be filled again from the old value of another that
+	// it loads from. So whatever is not atomic is done twice. Even one tag needs that:
+	//
+	//	we:    log the write
+	//	outer: notes its place in the log, and reads the old inner
+	//	we:    delete the tag of both
+	//	outer: installs a new token, finds no write in the log, and stores
 	var err error
-	switch {
-	case !spanCaches(targets):
-	case len(targets) > targetsPerRecord: // followers count the records one by one
+	switch large := len(targets) > targetsPerRecord; {
+	case large && spanCaches(targets): // followers count the records one by one
 		err = s.deleteAndLog(ctx, w, targets)
-	case s.wire.Sharded():
+	case large, s.wire.Sharded() && !s.isOneEntry(targets):
 		err = wire.FirstError(s.wire.Run(ctx, appendDeletes(nil, targets)...))
 	}
 	if err != nil && !s.wire.IsCluster() {
@@ -190,6 +194,10 @@ func appendDeletes(ops []wire.Op, targets []key.Target) []wire.Op {
 		}
 	}
 	return ops
+}
+
+func (s *store) isOneEntry(targets []key.Target) bool {
+	return len(targets) == 1 && !targets[0].Wide && s.Space.FamilyOf(targets[0].Name) == ""
 }
 
 func spanCaches(targets []key.Target) bool {
