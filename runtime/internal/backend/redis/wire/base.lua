@@ -1,4 +1,5 @@
--- The script is this file, log.lua and ops.lua, in that order. Here are its input and its clock.
+-- The script is this file, log.lua, state.lua, ops.lua and main.lua, in that order. Here are its input
+-- and its clock.
 
 local KEYS, ARGV, try = KEYS, ARGV, redis.pcall -- a global costs a lookup at each use
 local LOG_LENGTH, MARKER_LENGTH, LOG_LIFE = '10000', '128', '3600000' -- text needs no conversion

@@ -14,19 +14,3 @@ local function position(log)
   if last then return last[1], last[2][4] or '' end
   return append(log, LOG_LENGTH, 'w', ARGV[1], 't', ''), ARGV[1]
 end
-
--- logKey and endKey are known once an operation has named them. If moveEnd is set when the script
--- ends, endKey is made to name the log's last record.
-local logKey, endKey, moveEnd
--- logged holds the names of all that this script writes, each between spaces. Those in the list
--- shared go into one record when it ends. Until then that list stands for the record's id in the results.
-local logged, shared, sharedWrite = ' '
-
--- tail is the part of the log that was last read, with a line for each record: "\nid write names ".
--- Its state is 'whole' if it reaches the end of the log, and 'behind' if the log goes on too far.
-local tail, tailState
--- These say what the part that is running must not have been raced by. Its state may also be 'lost'.
-local state, tailFrom, loggedBefore
--- unsettled says that a settle of this part has taken tokens, and has not stored.
-local unsettled
-

@@ -95,7 +95,7 @@ func (c *Client) run(ctx context.Context, client redis.UniversalClient, requests
 	return nil
 }
 
-// command spells e as ops.lua reads it.
+// command spells e as main.lua reads it.
 func (c *Client) command(ctx context.Context, verb, body string, e *eval) *redis.Cmd {
 	merged, keys, words := len(e.requests) > 1, 0, 6
 	for _, r := range e.requests {

@@ -174,6 +174,75 @@ func TestOutOfMemoryAnEvictionLetsNoOtherPartStore(t *testing.T) {
 	}
 }
 
+func TestEachPostOfAScriptHasAnEditionOfItsOwn(t *testing.T) {
+	b := newBench(t)
+	post := func(text string) []Op { return []Op{NewOp("board", "publish", 1, text, 30_000)} }
+	read := []Op{NewOp("board", "published", "")}
+	replies := b.trip(post("a"), read, post("b"), read)
+	if first, second := replies[1][0].Field(0).Text(), replies[3][0].Field(0).Text(); first == second {
+		t.Errorf("one notice and two both have the edition %q", first)
+	}
+}
+
+func TestAPartLeavesNoStateToTheNext(t *testing.T) {
+	b := newBench(t)
+	b.check(b.redis.MSet(b.Context(), "held", "another", "ours", "us", "a", "", "b", "").Err())
+	lockedOut := append([]Op{{Key: "held", More: []string{"line"}, Args: []any{"lock", "us", 30_000, "process", 0}}}, evict("a")...)
+	wrongGuess := b.load("c")
+	wrongGuess[1].Args[4] = "guess"
+	b.trip(lockedOut, evict("b"), wrongGuess, []Op{NewOp("ours", "unlock", "us")})
+	if !b.exists("a") || b.exists("b") || b.exists("ours") {
+		t.Errorf("the keys are %v", b.redis.Keys(b.Context(), "*").Val())
+	}
+}
+
+func TestCallersWhoShareThePositionShareItsRefusal(t *testing.T) {
+	b := newBench(t)
+	b.check(b.redis.Set(b.Context(), space.Log(), "no stream", 0).Err())
+	position := []Op{{Key: space.Log(), Args: []any{"position"}, Common: true}}
+	for i, r := range b.trip(position, claim("a"), position) {
+		if err := FirstError(r); Refused(err) != (i != 1) {
+			t.Errorf("part %d: %v", i, err)
+		}
+	}
+}
+
+func TestALoneEvictionDoesAllThatOthersDo(t *testing.T) {
+	for name, maxmemory := range map[string]string{"with room": "0", "out of memory": "1"} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t)
+			b.check(b.redis.Set(b.Context(), "a", "", 0).Err())
+			b.check(b.redis.ConfigSet(b.Context(), "maxmemory", maxmemory).Err())
+			for i, key := range []string{"missing", "a"} {
+				id := b.trip(evict(key))[0][1]
+				b.check(id.Err)
+				records := b.redis.XRange(b.Context(), space.Log(), "-", "+").Val()
+				if len(records) != i+1 || records[i].ID != id.Text() || records[i].Values["t"] != key || b.exists(key) {
+					t.Fatalf("got the id %q, and the log holds %v", id.Text(), records)
+				}
+				if got, want := b.redis.Get(b.Context(), space.End()).Val(), "1 "+id.Text()+" w"+key; got != want {
+					t.Errorf("the end key holds %q, want %q", got, want)
+				}
+				if b.redis.TTL(b.Context(), space.Log()).Val() <= 0 || b.redis.TTL(b.Context(), space.End()).Val() <= 0 {
+					t.Error("the log or its end key never expires")
+				}
+			}
+		})
+	}
+}
+
+func TestALoneEvictionFailsIfAStepIsDenied(t *testing.T) {
+	for _, command := range []string{"del", "xadd", "pexpire"} {
+		t.Run(command, func(t *testing.T) {
+			b := newBench(t)
+			b.check(b.redis.Do(b.Context(), "acl", "setuser", "default", "-"+command).Err())
+			if err := FirstError(b.trip(evict("a"))[0]); !Refused(err) || !strings.Contains(err.Error(), strings.ToUpper(command)) {
+				t.Errorf("got %v, want a refusal that names the command", err)
+			}
+		})
+	}
+}
+
 func TestTripsInFlightFollowTheLinksDelay(t *testing.T) {
 	var d delay
 	now := time.Duration(0)

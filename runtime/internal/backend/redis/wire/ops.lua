@@ -1,8 +1,4 @@
--- Runs some operations in order, and returns their results. ARGV is a nonce and then each one's name
--- and arguments. Each takes the next of KEYS, and a few take more.
--- Every operation is safe to run twice, since a client may resend a command.
---
--- A merged script has parts, one for each caller. One that fails has one error in place of all its results.
+-- The operations. Each is safe to run twice, since a client may resend a command.
 
 -- A lock is idle while it passes between processes, so one may overtake another by this many ms.
 local OVERTAKING = 10
@@ -53,23 +49,22 @@ local function run(op, key)
   local result = 0
 
   if op == 'delete' then
-    if state ~= 'locked out' then call('DEL', key) end
+    if not lockedOut then call('DEL', key) end
 
   elseif op == 'log' then -- append, where one server has every key; returns the record's id
     local write, names, shares = arg(), arg(), arg()
     logKey, endKey = key, nextKey()
-    if state == 'locked out' then return 0 end
+    if lockedOut then return 0 end
     moveEnd, logged = true, logged .. names .. ' '
-    if shares == '0' or state == 'behind' then -- its caller will have to tell its record from others
+    if shares == '0' or reach == 'behind' then -- its caller will have to tell its record from others
       result = append(key, LOG_LENGTH, 'w', write, 't', names)
-    elseif shared then
-      shared[#shared + 1], result = names, shared
     else
-      shared, sharedWrite = {names}, write .. '+'
-      result = shared
+      if not sharedNames then sharedNames, sharedWrite = {}, write .. '+' end
+      sharedNames[#sharedNames + 1] = names
+      result = sharedNames
     end
 
-  elseif op == 'since' then -- begins a part with settles; returns its state or, if that is whole, what it read
+  elseif op == 'since' then -- begins a part with settles; returns its reach or, if that is whole, what it read
     local id, write = arg(), arg()
     local line, read = '\n' .. id .. ' ' .. write .. ' ', ''
     logKey, endKey, loggedBefore = key, nextKey(), logged
@@ -87,12 +82,13 @@ local function run(op, key)
       end
       read = table.concat(lines)
       if string.sub(read, 1, #line) == line then
-        at, tail, tailState = 1, read, #lines > LONGEST_TAIL and 'behind' or 'whole'
+        at, tail, tailReach = 1, read, #lines > LONGEST_TAIL and 'behind' or 'whole'
       end
     end
-    state, tailFrom = at and tailState or 'lost', at and string.find(tail, '\n', at + 1, true)
-    moveEnd = moveEnd or state ~= 'whole'
-    result = state == 'whole' and read or state
+    reach = at and tailReach or 'lost'
+    newsAt = at and string.find(tail, '\n', at + 1, true)
+    moveEnd = moveEnd or reach ~= 'whole'
+    result = reach == 'whole' and read or reach
 
   elseif op == 'settle' then
     -- A commit that takes its tokens now. Its further keys are the entry's fences. It returns 0 if a write
@@ -102,12 +98,12 @@ local function run(op, key)
     local body, keep, idle, fenceLife, claimLife = arg(), arg(), arg(), arg(), arg()
     local first = keyAt
     keyAt = keyAt + fences
-    if state == 'lost' then return 0 end
-    if tailFrom or loggedBefore ~= ' ' then
+    if reach == 'lost' then return 0 end
+    if newsAt or loggedBefore ~= ' ' then
       for i = first, keyAt do
         local copy = string.find(KEYS[i], '{', 1, true)
         local name = ' ' .. (copy and string.sub(KEYS[i], 1, copy - 1) or KEYS[i]) .. ' '
-        if tailFrom and string.find(tail, name, tailFrom, true) or string.find(loggedBefore, name, 1, true) then
+        if newsAt and string.find(tail, name, newsAt, true) or string.find(loggedBefore, name, 1, true) then
           moveEnd = true -- or the next load would begin before this write too
           return 0
         end
@@ -122,12 +118,12 @@ local function run(op, key)
         call('PEXPIRE', KEYS[first + i - 1], fenceLife, 'GT')
       else
         -- A resent script proposes the same token. Only a whole tail shows that no write has deleted it.
-        values[i] = state == 'whole' and proposed or fresh()
+        values[i] = reach == 'whole' and proposed or fresh()
         call('SET', KEYS[first + i - 1], values[i], 'PX', fenceLife)
       end
     end
     local tokens = table.concat(values, '', 2)
-    if state == 'whole' and body ~= '' and tokens == guess then
+    if reach == 'whole' and body ~= '' and tokens == guess then
       store(key, body, keep, idle, rule == 'reload' and values[1])
       return 1
     elseif not current then
@@ -135,7 +131,7 @@ local function run(op, key)
     elseif isPlaceholder(values[1]) then
       call('PEXPIRE', key, claimLife, 'GT')
     end
-    result, unsettled = {current or fresh(), tokens}, true
+    result, commitFollows = {current or fresh(), tokens}, true
 
   elseif op == 'look' then
     -- Returns the values of its keys: an entry, its fences, the end key, and the entry's lock and line. In
@@ -151,7 +147,7 @@ local function run(op, key)
 
   elseif op == 'unlock' then -- returns 1, unless a settle of its part has left a commit to come
     local owner = arg()
-    if unsettled then return 0 end
+    if commitFollows then return 0 end
     if get(key) == owner then call('DEL', key) end
     result = 1
 
@@ -262,7 +258,7 @@ local function run(op, key)
       call('SET', key, owner, 'PX', life)
       result = 1
     else
-      state = 'locked out'
+      lockedOut = true
       if not ahead or ahead < 0 then call('SET', line, '1 ' .. int(now() - waited) .. ' ' .. process, 'PX', LINE_LIFE) end
     end
 
@@ -310,7 +306,10 @@ local function run(op, key)
       if ends <= now() then added = added + 1 end
       longest = math.max(longest, life)
     end
-    if added > 0 then call('ZADD', key, int(-(clock[1] * 1000000 + clock[2])), '') end
+    if added > 0 then -- the time alone would repeat an edition that an earlier part has read
+      local last = tonumber(call('ZSCORE', key, '')) or 0
+      call('ZADD', key, int(math.min(-(clock[1] * 1000000 + clock[2]), last - 1)), '')
+    end
     if call('PTTL', key) < longest then call('PEXPIRE', key, int(longest)) end
     for _, member in ipairs(call('ZRANGEBYSCORE', key, 0, int(now()))) do call('ZREM', key, member) end
 
@@ -325,45 +324,3 @@ local function run(op, key)
 
   return result
 end
-
-local results, count = {}, 0 -- one flat list, since each list in a reply costs Redis as much as a command
-
-local function runPart(lastArg)
-  token, state, unsettled = nil, nil, nil
-  while argAt < lastArg do
-    count, argAt, keyAt = count + 1, argAt + 1, keyAt + 1
-    results[count] = run(ARGV[argAt], KEYS[keyAt])
-  end
-end
-
-local merged, lastKey, lastArg = ARGV[2] == 'merged', #KEYS, #ARGV
-if merged then
-  run('room', KEYS[1])
-  keyAt, argAt = 1, 2
-end
-while argAt < #ARGV do
-  if merged then lastKey, lastArg = tonumber(arg()), tonumber(arg()) end -- where this part ends
-  local first = count + 1
-  -- Servers word an error that is thrown each in their own way, and some lose its text.
-  local ok, failure = pcall(runPart, lastArg)
-  if not ok then
-    for i = first, count do results[i] = nil end
-    results[first], count, keyAt, argAt = {err = tostring(failure)}, first, lastKey, lastArg
-  end
-end
-
-if moveEnd then
-  local ok, id, write
-  if shared then
-    ok, id = pcall(append, logKey, LOG_LENGTH, 'w', sharedWrite, 't', table.concat(shared, ' '))
-    write = sharedWrite
-    for i = 1, count do
-      if results[i] == shared then results[i] = ok and id or {err = tostring(id)} end
-    end
-  else
-    ok, id, write = pcall(position, logKey)
-  end
-  -- With no end to go by, a load takes its tokens first, and needs no log.
-  if ok then try('SET', endKey, '1 ' .. id .. ' ' .. write, 'PX', LOG_LIFE) else try('DEL', endKey) end
-end
-return results

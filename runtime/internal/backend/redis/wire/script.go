@@ -15,10 +15,14 @@ var (
 	baseSource string
 	//go:embed log.lua
 	logSource string
+	//go:embed state.lua
+	stateSource string
 	//go:embed ops.lua
 	opsSource string
+	//go:embed main.lua
+	mainSource string
 
-	source = baseSource + logSource + opsSource
+	source = baseSource + logSource + stateSource + opsSource + mainSource
 	script = redis.NewScript(source)
 )
 
