@@ -208,7 +208,7 @@ func (s *site) process(opts cache.Options) *process {
 	p := &process{site: s}
 	opts.TTL, opts.NullTTL = 2*time.Hour, 2*time.Hour
 	opts.Logger = slog.New(slog.NewTextHandler(io.Discard, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
-		if a.Key == "warning" {
+		if a.Key == "warning" || a.Key == slog.MessageKey && strings.HasSuffix(a.Value.String(), " again") {
 			p.note(a.Value.String())
 		}
 		return a
@@ -287,7 +287,8 @@ func (p *process) says(text string) {
 // served fails if an entry may have gone for want of a feed, and not by its eviction.
 func (p *process) served() {
 	p.site.t.Helper()
-	p.neverSaid("serves nothing")
+	p.neverSaid("keeps values for at most")
+	p.neverSaid("keeps no values")
 	p.neverSaid("evicted every table")
 }
 

@@ -54,11 +54,13 @@ func TestATriggerIsDisabled(t *testing.T) {
 	on(t, "postgres", func(t *testing.T, s *site) {
 		p := s.withUsers().follower()
 		s.exec("ALTER TABLE users DISABLE TRIGGER USER")
-		p.says("serves nothing older than its local option, since its triggers do not work: the table users has a disabled trigger")
+		p.says("keeps values for at most 1h0m0s, since its triggers do not work: the table users has a disabled trigger")
 		p.name(1)
 		s.exec("UPDATE users SET name = 'anna' WHERE id = 1; ALTER TABLE users ENABLE TRIGGER USER")
 		p.sees(1, "anna")
 		p.says("do not fire for a restore")
+		p.says("the triggers of a table work again")
+		p.says("a feed serves the reader again")
 	})
 }
 
@@ -130,6 +132,27 @@ func TestNoWriteIsMissedDuringAnInstall(t *testing.T) {
 				t.Errorf("an update fired no trigger after %s", statement)
 			}
 		}
+	})
+}
+
+func TestTheScriptRunsInATransaction(t *testing.T) {
+	on(t, "postgres sqlite", func(t *testing.T, s *site) {
+		s.exec(Schema)
+		install, _ := s.scripts("", "")
+		run := func(end func(*sql.Tx) error) {
+			tx := must(s.db.Begin())
+			must(tx.Exec(install))
+			check(end(tx))
+		}
+		run((*sql.Tx).Rollback)
+		equal(t, len(s.triggersOn("users")), 0)
+		run((*sql.Tx).Commit)
+		p := s.follower()
+		run((*sql.Tx).Commit)
+		p.name(1)
+		s.exec("UPDATE users SET name = 'anna' WHERE id = 1")
+		p.sees(1, "anna")
+		p.served()
 	})
 }
 

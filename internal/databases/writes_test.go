@@ -4,6 +4,7 @@ package databases
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 
@@ -225,7 +226,7 @@ func TestRolesNeedFewPrivileges(t *testing.T) {
 		writer, follower := "writer_"+s.name, "follower_"+s.name
 		s.withUsers().exec("CREATE USER %s; CREATE USER %s; GRANT SELECT, UPDATE ON users TO %[1]s; GRANT SELECT ON users TO %[2]s", writer, follower)
 		p := s.process(s.options())
-		fails(t, p.followOn(s.open(follower), s.Options), "denied")
+		fails(t, p.followOn(s.open(follower), s.Options), "GRANT SELECT, UPDATE, DELETE ON ")
 		for _, table := range []string{"cachegen_outbox", "cachegen_reads", "cachegen_feed"} {
 			s.exec("GRANT SELECT, UPDATE, DELETE ON %s TO %s", table, follower)
 		}
@@ -244,6 +245,33 @@ func TestRolesNeedFewPrivileges(t *testing.T) {
 		p.neverSaid("has no")
 		equal(t, len(p.said("grant it TRIGGER on the whole database")) > 0, s.MySQL.MariaDB)
 		p.served()
+	})
+}
+
+func TestFollowPrintsWhatToGrant(t *testing.T) {
+	on(t, "postgres mysql", func(t *testing.T, s *site) {
+		s.withUsers()
+		for i, granted := range []string{"users", "cachegen_feed"} {
+			user := fmt.Sprintf("Odd-%d-%s", i, s.name)
+			s.exec("CREATE USER %s; GRANT SELECT ON %s TO %[1]s", s.quote(user), granted)
+			p := s.process(s.options())
+			err := p.followOn(s.open(user), s.Options)
+			fails(t, err, "denied")
+			_, advice, _ := strings.Cut(err.Error(), "lacks a privilege; run: ")
+			s.exec("%s", advice)
+
+			check(p.followOn(s.open(user), s.Options))
+			p.name(1)
+			s.exec("UPDATE users SET name = '%s' WHERE id = 1", user)
+			p.sees(1, user)
+			p.neverSaid("TRIGGER")
+			p.served()
+			if s.Dialect == "postgres" { // in MariaDB it may still read the whole database
+				s.exec("REVOKE ALL ON cachegen_outbox FROM %s", s.quote(user))
+				p.says(advice)
+			}
+			check(p.m.Close())
+		}
 	})
 }
 

@@ -115,7 +115,7 @@ func TestMismatchesAndFeeds(t *testing.T) {
 		p.get("").has("problems.0.kind", "mismatch").has("problems.0.caches", "[users]").
 			says("problems.1.title", "9 s late, with 1,200 changes").has("problems.kind=unfed.caches", "[counted fed]").says("problems.kind=shadow.caches", "users")
 		p.get("cache=users").has("state", "shadow").has("total.mismatches", 1).says("trouble.event=mismatch.error", "field Name")
-		p.get("cache=fed").has("readers.0.reads", "[users.name orgs]").says("readers.0.unfed", "serves nothing older than its local option")
+		p.get("cache=fed").has("readers.0.reads", "[users.name orgs]").says("readers.0.unfed", "keeps values for at most 10s")
 		time.Sleep(time.Hour)
 		p.get("").has("problems.kind=mismatch", nil)
 	})

@@ -40,8 +40,9 @@ type Options struct {
 	Source string
 }
 
-// Follow evicts from m what changes in db, until m is closed. ctx bounds only the start. db must be
-// the primary, and must stay open as long as m.
+// Follow evicts from m what changes in db, until m is closed. It returns once it has checked the feed,
+// and goes on in the background. ctx bounds only that start. db must be the primary, and must stay
+// open as long as m. Decorators may be built before or after the call.
 //
 // Every process may call it. One at a time polls, and another takes over if that one dies.
 //
@@ -50,7 +51,7 @@ type Options struct {
 func Follow(ctx context.Context, m *cache.Manager, db *sql.DB, opts Options) error {
 	f, err := newFollower(m, db, opts)
 	if err == nil {
-		err = f.start(ctx)
+		err = f.db.withGrants(ctx, f.start(ctx))
 	}
 	if err != nil {
 		return fmt.Errorf("cachesql: %w", err)
@@ -130,7 +131,7 @@ func (f *follower) run(life context.Context) {
 // report leaves out Redis's errors, which the engine reports, and the ends of contexts at Close.
 func (f *follower) report(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil && !errors.Is(err, errRedis) {
-		f.engine.Reporter().Manager.Error(ctx, report.FeedError, fmt.Errorf("%s: %w", f.db.outboxName, err))
+		f.engine.Reporter().Manager.Error(ctx, report.FeedError, fmt.Errorf("%s: %w", f.db.outboxName, f.db.withGrants(ctx, err)))
 	}
 }
 

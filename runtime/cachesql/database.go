@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -29,6 +30,8 @@ type vendor interface {
 	replica() string
 	// deleteFrom starts a DELETE that finds its rows by id.
 	deleteFrom(table string) string
+	// grants returns the statements that give the connection's user what a follower needs.
+	grants(ctx context.Context, db database) (string, error)
 	// checkSession says why the settings of a connection do not suit.
 	checkSession(ctx context.Context, db database) error
 	// inspect fills in what the catalogue says of the tables, and returns remarks on the whole database.
@@ -160,10 +163,34 @@ func (db database) checkAccess(ctx context.Context) error {
 		"UPDATE " + db.state + " SET seen = seen WHERE 1 = 0",
 	} {
 		if _, err := db.write(ctx, "%s", statement); err != nil && !isBusy(err) {
-			return fmt.Errorf("%s, and grant SELECT, UPDATE and DELETE on %s, %s and %s: %w", db.install, db.outbox, db.reads, db.state, err)
+			return db.cannotUse("the feed's tables", err)
 		}
 	}
 	return nil
+}
+
+// cannotUse explains the error of a statement on the feed's own tables.
+func (db database) cannotUse(what string, err error) error {
+	if isDenied(err) {
+		return fmt.Errorf("cannot use %s: %w", what, err)
+	}
+	return fmt.Errorf("cannot use %s; if the feed is not installed, %s: %w", what, db.install, err)
+}
+
+// denied matches the codes that the usual drivers print, for servers in any language, and else the English text.
+var denied = regexp.MustCompile(`\b42501\b|Error 114[23]\b|permission denied for|command denied to`)
+
+func isDenied(err error) bool { return err != nil && denied.MatchString(err.Error()) }
+
+// withGrants adds what to run, if err is for want of a privilege.
+func (db database) withGrants(ctx context.Context, err error) error {
+	if !isDenied(err) {
+		return err
+	}
+	if grants, failed := db.grants(ctx, db); failed == nil {
+		return fmt.Errorf("%w; this user lacks a privilege; run: %s", err, grants)
+	}
+	return err
 }
 
 func doubleQuote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }

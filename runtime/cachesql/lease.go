@@ -55,7 +55,7 @@ func (s state) left() time.Duration {
 func (db database) readState(ctx context.Context) (s state, _ error) {
 	query := fmt.Sprintf("SELECT version, COALESCE(owner, ''), COALESCE(holder, ''), expires, %s, %s FROM %s", db.now(), db.replica(), db.state)
 	if err := db.one(ctx, query, &s.version, &s.owner, &s.holder, &s.expires, &s.now, &s.replica); err != nil {
-		return s, fmt.Errorf("cannot read %s; if it is missing, %s: %w", db.state, db.install, err)
+		return s, db.cannotUse(db.state, err)
 	}
 	return s, nil
 }

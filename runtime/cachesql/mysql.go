@@ -24,6 +24,20 @@ func (mysql) deleteFrom(table string) string {
 	return "DELETE o FROM " + table + " AS o FORCE INDEX (PRIMARY)"
 }
 
+func (m mysql) grants(ctx context.Context, db database) (string, error) {
+	var account, host, home string
+	if err := db.one(ctx, "SELECT CURRENT_USER(), SUBSTRING_INDEX(CURRENT_USER(), '@', -1), DATABASE()", &account, &host, &home); err != nil {
+		return "", err
+	}
+	user := m.quote(strings.TrimSuffix(account, "@"+host)) + "@" + m.quote(host)
+	var grants strings.Builder
+	for _, table := range []string{db.outbox, db.reads, db.state} {
+		fmt.Fprintf(&grants, "GRANT SELECT, UPDATE, DELETE ON %s.%s TO %s; ", m.quote(home), table, user)
+	}
+	fmt.Fprintf(&grants, "GRANT SELECT, TRIGGER ON %s.* TO %s;", m.quote(home), user)
+	return grants.String(), nil
+}
+
 func (mysql) checkSession(ctx context.Context, db database) error {
 	var name, value string
 	var unfit error

@@ -18,6 +18,12 @@ func (postgres) replica() string          { return "current_setting('transaction
 func (postgres) deleteFrom(table string) string               { return "DELETE FROM " + table }
 func (postgres) checkSession(context.Context, database) error { return nil }
 
+func (p postgres) grants(ctx context.Context, db database) (string, error) {
+	var user string
+	err := db.one(ctx, "SELECT current_user::text", &user)
+	return fmt.Sprintf("GRANT SELECT, UPDATE, DELETE ON %s, %s, %s TO %s;", db.outbox, db.reads, db.state, p.quote(user)), err
+}
+
 // pgRoots finds the watched tables by name, so that one which was swapped for another counts as the other.
 const pgRoots = `SELECT r.tbl, r.trigger_name, c.oid FROM %s r
 JOIN pg_namespace n ON n.nspname = r.schema_name::name

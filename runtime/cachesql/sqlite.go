@@ -2,6 +2,7 @@ package cachesql
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -13,6 +14,8 @@ func (sqlite) text(s string) string           { return singleQuote(s) }
 func (sqlite) now() string                    { return "CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)" }
 func (sqlite) replica() string                { return "(SELECT query_only FROM pragma_query_only)" }
 func (sqlite) deleteFrom(table string) string { return "DELETE FROM " + table }
+
+func (sqlite) grants(context.Context, database) (string, error) { return "", errors.ErrUnsupported }
 
 func (sqlite) checkSession(ctx context.Context, db database) error {
 	var dirty bool

@@ -58,7 +58,7 @@ func (db database) readTables(ctx context.Context) (tables []*table, _ error) {
 		}
 	})
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s; if it is missing, %s: %w", db.reads, db.install, err)
+		return nil, db.cannotUse(db.reads, err)
 	}
 	return tables, nil
 }

@@ -93,11 +93,22 @@ func (f *follower) check(ctx context.Context) error {
 	if err := f.evict(ctx, changed); err != nil {
 		return err
 	}
+	f.logMended(ctx, tables)
 	f.watch.tables, f.watch.checked = tables, time.Now()
 	if seen.String() != before {
 		_, err = f.db.write(ctx, "UPDATE %s SET seen = '%s' WHERE owner = %s", f.db.state, seen.String(), f.db.text(f.lease.owner))
 	}
 	return err
+}
+
+// logMended ends the warning of each table whose triggers did not work at the last check.
+func (f *follower) logMended(ctx context.Context, tables []*table) {
+	for _, was := range f.watch.tables {
+		if was.broken != "" && slices.ContainsFunc(tables, func(t *table) bool { return t.spelling == was.spelling && t.broken == "" }) {
+			f.engine.Reporter().Log(ctx, slog.LevelInfo, "the triggers of a table work again",
+				slog.String("outbox", f.db.outboxName), slog.String("table", was.spelling))
+		}
+	}
 }
 
 // post tells the readers of every process that the feed serves them, if it does.

@@ -38,10 +38,14 @@ type Users interface {
 	Rename(ctx context.Context, id int64, name string) error
 }
 
-// Start follows the default feed.
-func Start(ctx context.Context, m *cache.Manager, db *sql.DB) error {
-	err := cachesql.Follow(ctx, m, db, cachesql.Options{Dialect: cachesql.Postgres}) // or MySQL, SQLite
-	return err
+// Orgs gives evict rows to each of its writers.
+//
+//cache:config name=orgs ttl=1h rows
+type Orgs interface {
+	//cache:cacheable reads=orgs.id(id)
+	Name(ctx context.Context, id int64) (string, error)
+
+	Rename(ctx context.Context, id int64, name string) error
 }
 
 // StartSecond follows a feed that has a name.

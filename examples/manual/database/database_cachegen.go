@@ -4,6 +4,7 @@ package database
 
 import (
 	"context"
+	"time"
 
 	"github.com/cachegen/cachegen/runtime/cache"
 	"github.com/cachegen/cachegen/runtime/decor"
@@ -103,6 +104,56 @@ func declareUsers(p *decor.Plan) *usersCaches {
 		ResultTags: func(_ context.Context, k *decor.Key, _ string, result *User) { decor.Row(k, "users", "id", result.ID) },
 	}, func(ctx context.Context, src *decor.Source[Users], email string) (*User, error) {
 		return src.Next.ByEmail(ctx, email)
+	})
+	return caches
+}
+
+// NewCachedOrgs returns a decorator of next that caches in m, as the directives of Orgs say.
+func NewCachedOrgs(next Orgs, m *cache.Manager, opts ...cache.DecoratorOption) (Orgs, error) {
+	src, caches, err := decor.Bind(m, next, opts, declareOrgs)
+	if err != nil {
+		return nil, err
+	}
+	return &cachedOrgs{src: src, caches: caches}, nil
+}
+
+type cachedOrgs struct {
+	src    *decor.Source[Orgs]
+	caches *orgsCaches
+}
+
+func (c *cachedOrgs) Name(ctx context.Context, id int64) (string, error) {
+	return c.caches.name.Get(ctx, c.src, id)
+}
+
+func (c *cachedOrgs) Rename(ctx context.Context, id int64, name string) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Orgs.Rename(id, name)", id, name)()
+	}
+	return c.src.Write(ctx, decor.Write{
+		Call: func(ctx context.Context) error { return c.src.Next.Rename(ctx, id, name) },
+		After: func(w *decor.Writes, _ error) {
+			// config rows
+			w.EvictRows()
+		},
+	})
+}
+
+type orgsCaches struct {
+	name *decor.Reader[Orgs, int64, string]
+}
+
+func declareOrgs(p *decor.Plan) *orgsCaches {
+	caches := &orgsCaches{}
+
+	// cacheable reads=orgs.id(id)
+	orgs := decor.Cache{Name: "orgs", Layout: "$1 reads=orgs:id($1)", TTL: time.Hour}
+	caches.name = decor.NewReader(p, decor.Read[int64, string]{
+		Cache: orgs, Method: "Orgs.Name", Params: []string{"id"},
+		Key:  func(_ context.Context, k *decor.Key, id int64) { decor.Part(k, id) },
+		Tags: func(_ context.Context, k *decor.Key, id int64) { decor.Row(k, "orgs", "id", id) },
+	}, func(ctx context.Context, src *decor.Source[Orgs], id int64) (string, error) {
+		return src.Next.Name(ctx, id)
 	})
 	return caches
 }

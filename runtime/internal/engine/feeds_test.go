@@ -1,8 +1,10 @@
 package engine_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -47,7 +49,8 @@ func TestAReaderNoticesThatNoFeedServesIt(t *testing.T) {
 		t.Run(words, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				w := newWorld(t, harness.Deployment{})
-				s := w.service()
+				var log bytes.Buffer
+				s := w.service(func(o *cache.Options) { o.Logger = slog.New(slog.NewTextHandler(&log, nil)) })
 				f := s.follow(&serving)
 				time.Sleep(30*time.Second + time.Millisecond) // just after it has spoken
 				w.expect(s, "at first", 0)
@@ -73,6 +76,8 @@ func TestAReaderNoticesThatNoFeedServesIt(t *testing.T) {
 				time.Sleep(time.Minute)
 				w.expect(s, "with its whole ttl", 2)
 				harness.Equal(w, "reports", s.Count(cache.EventFeedError), reports)
+				w.Check(s.Close())
+				harness.Equal(w, "lines on its return", strings.Count(log.String(), `a feed serves the reader again" cache=balances`), 1)
 			})
 		})
 	}
@@ -86,7 +91,20 @@ func TestAReaderNoticesThatNoFeedEverStarted(t *testing.T) {
 		w.bank.balance.Add(1)
 		time.Sleep(notice)
 		w.expect(s, "later", 1)
-		harness.Equal(w, "reported", w.reported(s, "Accounts.Balance serves nothing older"), true)
+		harness.Equal(w, "reported", w.reported(s, "Accounts.Balance keeps values for at most 2s, since no feed"), true)
+		harness.Equal(w, "with local=off", w.reported(s, "Accounts.ExactBalance keeps no values, since no feed"), true)
+	})
+}
+
+// The page gives the age of a trouble, which must not be that of its first report.
+func TestAMissingFeedIsReportedForAsLongAsItLasts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, harness.Deployment{})
+		s := w.service()
+		s.follow(&engine.FeedStatus{Broken: map[string]string{"accounts": "gone"}})
+		time.Sleep(time.Hour + time.Millisecond)
+		last := s.engine.Reporter().Cache("balances").Recent()[0]
+		harness.Equal(w, "the age of the last report", time.Since(last.Time), time.Millisecond)
 	})
 }
 
@@ -262,7 +280,7 @@ func TestATTLThatWasRaisedWithNoFeedIsPublished(t *testing.T) {
 	w := newWorld(t, harness.Standalone(t))
 	s := w.service()
 	f := s.follow(&engine.FeedStatus{Broken: map[string]string{"accounts": "gone"}})
-	w.Eventually("the reader notices", func() bool { return w.reported(s, "Accounts.Balance serves nothing older") })
+	w.Eventually("the reader notices", func() bool { return w.reported(s, "Accounts.Balance keeps values") })
 	w.Check(s.Override(bg, "balances", cache.Override{TTL: 100 * time.Hour}))
 	f.status.Store(&serving)
 	w.Eventually("a shape outlasts the entries", func() bool {

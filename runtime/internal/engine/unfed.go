@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -67,7 +68,7 @@ func (f *feeds) judge(r *fedReader, statuses []heard, unheard error) {
 
 	if why != nil {
 		r.missed = r.missed || unheard == nil
-		why = fmt.Errorf("%s serves nothing older than its local option, since %w", r.reader.Method, cmp.Or(unheard, why))
+		why = fmt.Errorf("%s %s, since %w", r.reader.Method, r.whileUnfed(), cmp.Or(unheard, why))
 		r.Report.Error(e.life, report.FeedError, why)
 		if r.unfed.Swap(&why) == nil {
 			r.reconfigure()
@@ -81,7 +82,20 @@ func (f *feeds) judge(r *fedReader, statuses []heard, unheard error) {
 		r.missed = false
 		r.unfed.Store(nil)
 		r.reconfigure()
+		e.reporter.Log(e.life, slog.LevelInfo, "a feed serves the reader again",
+			slog.String("cache", r.reader.Policy.Name), slog.String("reader", r.reader.Method))
 	}
+}
+
+// whileUnfed says what the reader does with no feed.
+func (c *Cache) whileUnfed() string {
+	c.engine.mu.Lock()
+	defer c.engine.mu.Unlock()
+	p := c.resolveFed().Unfed()
+	if p.Disabled {
+		return "keeps no values"
+	}
+	return fmt.Sprintf("keeps values for at most %v", max(p.TTL, p.Null))
 }
 
 var errBrokenTriggers = errors.New("its triggers do not work")
