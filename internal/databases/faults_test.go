@@ -121,6 +121,23 @@ func TestRowsStayWhileRedisIsDown(t *testing.T) {
 	})
 }
 
+func TestAPollerThatIsCutOffFromRedisGivesWay(t *testing.T) {
+	on(t, "all", func(t *testing.T, s *site) {
+		proxy := s.withUsers().proxy()
+		opts := s.options()
+		opts.Redis = proxy.Client()
+		s.process(opts).mustFollow(s.Options)
+		other := s.follower()
+		other.name(1)
+
+		proxy.Refuse(true)
+		proxy.Cut()
+		s.exec("UPDATE users SET name = 'anna' WHERE id = 1")
+		other.sees(1, "anna")
+		becomes(t, "0", s.backlog)
+	})
+}
+
 func TestRedisRestarts(t *testing.T) {
 	on(t, "sqlite", func(t *testing.T, s *site) {
 		p := s.withUsers().follower()

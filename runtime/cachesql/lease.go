@@ -16,6 +16,8 @@ const (
 	releaseLimit = 200 * time.Millisecond
 	// noRedis is in the name of an owner that is one process. No prefix has a space.
 	noRedis = " with no Redis, process "
+	// cutOffMark follows the id of a holder that cannot reach Redis. Any process that can may take its lease.
+	cutOffMark = ", cut off"
 )
 
 // A lease says who polls. It only saves work: two pollers would evict some rows twice.
@@ -42,6 +44,8 @@ type state struct {
 	owner, holder string
 	expires, now  int64
 	replica       bool
+	// cutOff says that the holder cannot reach Redis.
+	cutOff bool
 }
 
 // left returns how long the lease still runs. One from far in the future is from before the clock was set back.
@@ -57,6 +61,7 @@ func (db database) readState(ctx context.Context) (s state, _ error) {
 	if err := db.one(ctx, query, &s.version, &s.owner, &s.holder, &s.expires, &s.now, &s.replica); err != nil {
 		return s, db.cannotUse(db.state, err)
 	}
+	s.holder, s.cutOff = strings.CutSuffix(s.holder, cutOffMark)
 	return s, nil
 }
 
@@ -81,7 +86,13 @@ func (f *follower) refusal(s state) error {
 	return nil // its cache has gone with its process
 }
 
-// renew keeps the lease, or takes it if it is free. It returns the state that it found.
+// cutOff reports whether this process's evictions do not reach Redis.
+func (f *follower) cutOff() bool {
+	breakerOpen, queued := f.engine.RedisHealth()
+	return breakerOpen || queued > 0
+}
+
+// renew keeps the lease, or takes it if it is free or of no use to its holder. It returns the state that it found.
 func (f *follower) renew(ctx context.Context) (state, error) {
 	l, db := &f.lease, f.db
 	s, err := db.readState(ctx)
@@ -93,13 +104,13 @@ func (f *follower) renew(ctx context.Context) (state, error) {
 		l.refused.Store(&err)
 		return s, err
 	}
-	ours := s.owner == l.owner
+	ours, cutOff := s.owner == l.owner, f.cutOff()
 	if ours {
 		l.refused.Store(nil)
 	}
 	if !ours || s.holder != l.id {
 		l.held.Store(false)
-		if ours && s.left() > 0 {
+		if ours && s.left() > 0 && (!s.cutOff || cutOff) {
 			return s, nil
 		}
 	}
@@ -108,8 +119,12 @@ func (f *follower) renew(ctx context.Context) (state, error) {
 	if !ours {
 		forget = ", seen = NULL"
 	}
+	holder := l.id
+	if cutOff {
+		holder += cutOffMark
+	}
 	won, err := db.write(ctx, "UPDATE %s SET owner = %s, holder = '%s', expires = %s + %d%s WHERE expires = %d AND COALESCE(owner, '') = %s",
-		db.state, db.text(l.owner), l.id, db.now(), leaseLife.Milliseconds(), forget, s.expires, db.text(s.owner))
+		db.state, db.text(l.owner), holder, db.now(), leaseLife.Milliseconds(), forget, s.expires, db.text(s.owner))
 	if won {
 		l.refused.Store(nil)
 		if !l.held.Load() {
@@ -153,7 +168,7 @@ func (f *follower) release() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), releaseLimit)
 	defer cancel()
-	_, err := f.db.write(ctx, "UPDATE %s SET expires = 0 WHERE holder = '%s'", f.db.state, f.lease.id)
+	_, err := f.db.write(ctx, "UPDATE %s SET expires = 0 WHERE holder IN ('%s', '%s')", f.db.state, f.lease.id, f.lease.id+cutOffMark)
 	return err
 }
 

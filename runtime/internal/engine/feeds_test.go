@@ -41,7 +41,7 @@ func TestAServedReaderKeepsItsTTL(t *testing.T) {
 
 func TestAReaderNoticesThatNoFeedServesIt(t *testing.T) {
 	for words, status := range map[string]*engine.FeedStatus{
-		"call cachesql.Follow":           nil,
+		"has fallen silent":              nil,
 		"no trigger watches accounts.id": {Watched: map[string][]string{"accounts": {"", "name"}}},
 		"run it again":                   {Watched: serving.Watched, Broken: map[string]string{"accounts": "run it again"}},
 		"6s late, with 70 rows":          {Watched: serving.Watched, DelayMillis: 6000, Backlog: 70},

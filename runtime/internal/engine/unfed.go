@@ -98,16 +98,23 @@ func (c *Cache) whileUnfed() string {
 	return fmt.Sprintf("keeps values for at most %v", max(p.TTL, p.Null))
 }
 
-var errBrokenTriggers = errors.New("its triggers do not work")
+var (
+	errNoFeedYet      = errors.New("no feed is running; call cachesql.Follow, with Options.Source if the decorator has ForSource")
+	errSilentFeed     = errors.New("its feed has fallen silent; some process must call cachesql.Follow, and reach both the database and Redis")
+	errBrokenTriggers = errors.New("its triggers do not work")
+)
 
 // servedUntil returns when the first of the statuses ends that vouch for the columns, or why one has none.
 func servedUntil(columns []key.Column, statuses []heard, now time.Duration) (until time.Duration, _ error) {
 	for i, c := range columns {
 		var ends time.Duration
-		why := errors.New("no feed is running; call cachesql.Follow, with Options.Source if the decorator has ForSource")
+		why := errNoFeedYet
 		for _, s := range statuses {
 			switch {
 			case s.ends <= now:
+				if s.has(c.Table) {
+					why = errSilentFeed
+				}
 			case s.Broken[c.Table] != "":
 				return 0, fmt.Errorf("%w: %s", errBrokenTriggers, s.Broken[c.Table])
 			case !slices.Contains(s.Watched[c.Table], c.Name):
