@@ -319,7 +319,7 @@ func TestALongBacklogIsJudgedByItsIDs(t *testing.T) {
 	})
 }
 
-func TestSeveralPagesEvictByValue(t *testing.T) {
+func TestThousandsOfRowsEvictByValue(t *testing.T) {
 	on(t, "all", func(t *testing.T, s *site) {
 		p := s.withUsers().follower()
 		equal(t, p.name(1)+p.name(2), "annbob")
@@ -331,6 +331,47 @@ func TestSeveralPagesEvictByValue(t *testing.T) {
 		equal(t, p.name(1), "anna")
 		p.keeps(2)
 		equal(t, s.backlog(), "0")
+	})
+}
+
+// nested is a store whose Name loads from the cache of Members.
+type nested struct {
+	Store
+	inner Users
+}
+
+func (n nested) Name(ctx context.Context, _ int64) (string, error) {
+	members, err := n.inner.Members(ctx, 1)
+	return strconv.Itoa(members), err
+}
+
+func TestTheRowsOfOneChangeAreEvictedTogether(t *testing.T) {
+	on(t, "postgres sqlite", func(t *testing.T, s *site) {
+		opts := s.withUsers().options()
+		opts.LocalTTL = time.Millisecond
+		outer := s.process(opts)
+		outer.users = must(NewCachedUsers(nested{Store{Primary: s.db}, outer.users}, outer.m))
+		// Another process reads before each of the poller's evictions.
+		read := func() string {
+			time.Sleep(time.Millisecond) // so that it asks Redis
+			return outer.name(1)
+		}
+		opts.Observer = func(_ context.Context, e cache.Event) {
+			if e.Kind == cache.EventEvict {
+				read()
+			}
+		}
+		p := s.process(opts)
+		p.mustFollow(s.Options)
+
+		// The outer cache's row is the last before a round number, and the inner one's comes next.
+		for i, before := range []int{999, 9_999, 10_000, 19_999, 39_999} {
+			org := 2 - i%2
+			read()
+			s.exec("BEGIN; INSERT INTO cachegen_outbox (tbl, col, val) SELECT 'others', 'id', '9' FROM %s; UPDATE users SET org_id = %d WHERE id = 1; COMMIT", Series(before), org)
+			becomes(t, "0", s.backlog)
+			equal(t, read(), strconv.Itoa(3-org))
+		}
 	})
 }
 

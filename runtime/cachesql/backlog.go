@@ -11,24 +11,50 @@ import (
 )
 
 const (
-	// backlogRows is the number of rows from which it is quicker to evict their tables.
-	backlogRows     = 20_000
+	// backlogRows is the most rows that are evicted by value.
+	backlogRows     = 10_000
 	backlogPageRows = 20_000
 )
 
-// shortenBacklog takes pages by table, until few rows are left before end. It returns what take does.
+// clearBacklog takes the rows that the outbox holds by table. first is the page that showed the backlog.
 //
 // To delete a backlog takes seconds, and no eviction should wait for that. So all its tables are
-// evicted first, and rows newer than end get their turn between its pages.
-func (f *follower) shortenBacklog(ctx context.Context, after, end int64) (last int64, more bool, err error) {
-	f.report(ctx, f.evictWaitingTables(ctx))
-	for more = true; more && end-after > backlogRows; {
-		if _, _, err = f.take(ctx, f.readRows, end); err != nil {
-			return 0, false, err
-		}
-		after, more, err = f.take(ctx, f.readBacklog, after)
+// evicted first, and newer rows get their turn between its pages.
+func (f *follower) clearBacklog(ctx context.Context, first page) error {
+	// While Redis is down, the pass ends here and spares the database.
+	var tables []key.Target
+	for target := range first.targets {
+		tables = append(tables, target.Widen())
 	}
-	return after, more, err
+	if err := f.evict(ctx, tables); err != nil {
+		return err
+	}
+	// With a fixed end, the pass ends however fast the writers are.
+	var end int64
+	if err := f.db.one(ctx, "SELECT COALESCE(MAX(id), 0) FROM "+f.db.outbox, &end); err != nil {
+		return err
+	}
+	f.report(ctx, f.evictWaitingTables(ctx))
+	for after := int64(0); after < end; {
+		if _, err := f.takeTables(ctx, end); err != nil {
+			return err
+		}
+		ids, err := f.takeTables(ctx, after)
+		if err != nil || len(ids) < backlogPageRows {
+			return err
+		}
+		after = ids[len(ids)-1]
+	}
+	return nil
+}
+
+// takeTables takes the page after an id by table, and returns its ids.
+func (f *follower) takeTables(ctx context.Context, after int64) ([]int64, error) {
+	p, err := f.readBacklog(ctx, after)
+	if err != nil || len(p.ids) == 0 {
+		return nil, err
+	}
+	return p.ids, f.take(ctx, p)
 }
 
 // evictWaitingTables only brings evictions forward. Each page is still evicted before it is deleted,
@@ -49,12 +75,12 @@ func (f *follower) evictWaitingTables(ctx context.Context) error {
 // readBacklog reads a page, to evict whole tables.
 func (f *follower) readBacklog(ctx context.Context, after int64) (page, error) {
 	var (
-		p      = page{limit: backlogPageRows, targets: map[key.Target]bool{}}
+		p      = page{targets: map[key.Target]bool{}}
 		id     int64
 		table  sql.RawBytes
 		tables = map[string]bool{}
 	)
-	query := fmt.Sprintf("SELECT o.id, o.tbl FROM %s o %s", f.db.outbox, pageAfter(after, p.limit))
+	query := fmt.Sprintf("SELECT id, tbl FROM %s WHERE id > %d ORDER BY id LIMIT %d", f.db.outbox, after, backlogPageRows)
 	err := f.db.each(ctx, query, []any{&id, &table}, func() {
 		if p.ids = append(p.ids, id); !tables[string(table)] {
 			tables[string(table)] = true

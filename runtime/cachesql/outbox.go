@@ -19,7 +19,6 @@ const (
 	pollEvery  = 40 * time.Millisecond
 	retryEvery = 250 * time.Millisecond
 
-	pageRows = 1000
 	// longestValue is the most bytes of a value that the triggers are sure to keep whole.
 	longestValue = 2048
 
@@ -91,65 +90,51 @@ func (f *follower) Drain(ctx context.Context) error {
 
 // A page is some rows of the outbox, in the order of their ids, and what they evict.
 type page struct {
-	limit   int // the most rows that it could have
 	ids     []int64
 	targets map[key.Target]bool
 }
 
 // pass starts from the lowest id each time. Ids are given out before the commit, so a slow
 // transaction's rows turn up behind those that were handled already.
+//
+// It evicts by value only if one query has read the whole outbox. A page could end between two rows of one change:
+//
+//	we:     evict outer, for the last row of a page
+//	reader: fills outer again, from the old inner
+//	we:     evict inner, for the first row of the next
 func (f *follower) pass(ctx context.Context) error {
-	after, more, err := f.take(ctx, f.readRows, 0)
-	if !more {
+	p, err := f.readRows(ctx)
+	switch {
+	case err != nil:
 		return err
+	case len(p.ids) > backlogRows:
+		return f.clearBacklog(ctx, p)
 	}
-	// With a fixed end, the pass ends however fast the writers are.
-	var end int64
-	if err := f.db.one(ctx, "SELECT COALESCE(MAX(id), 0) FROM "+f.db.outbox, &end); err != nil {
-		return err
-	}
-	if end-after > backlogRows {
-		after, more, err = f.shortenBacklog(ctx, after, end)
-	}
-	for more && after < end {
-		after, more, err = f.take(ctx, f.readRows, after)
-	}
-	return err
+	return f.take(ctx, p)
 }
 
-// take reads the page after an id, evicts it and deletes it. If the page was full, it returns its last id.
-func (f *follower) take(ctx context.Context, read func(context.Context, int64) (page, error), after int64) (last int64, more bool, _ error) {
-	p, err := read(ctx, after)
-	if err == nil {
-		err = f.evict(ctx, slices.Collect(maps.Keys(p.targets)))
-	}
-	if err != nil {
-		return 0, false, err
+// take evicts a page, and then deletes it.
+func (f *follower) take(ctx context.Context, p page) error {
+	if err := f.evict(ctx, slices.Collect(maps.Keys(p.targets))); err != nil {
+		return err
 	}
 	f.outbox.moved.Store(new(time.Now()))
-	if f.forget(ctx, p.ids); len(p.ids) < p.limit {
-		return 0, false, nil
-	}
-	return p.ids[p.limit-1], true, nil
+	f.forget(ctx, p.ids)
+	return nil
 }
 
-// pageAfter returns the end of a query for a page. The first page's never changes, for drivers that cache statements.
-func pageAfter(id int64, limit int) string {
-	return fmt.Sprintf("WHERE o.id > %d ORDER BY o.id LIMIT %d", id, limit)
-}
-
-// readRows reads a page, to evict by value.
-func (f *follower) readRows(ctx context.Context, after int64) (page, error) {
+// readRows reads the outbox, to evict by value. It stops at the row that shows a backlog.
+func (f *follower) readRows(ctx context.Context) (page, error) {
 	var (
-		p        = page{limit: pageRows, targets: map[key.Target]bool{}}
+		p        = page{targets: map[key.Target]bool{}}
 		id       int64
 		table    string
 		col, val sql.NullString
 		exact    sql.NullInt64
 		cascades sql.NullString
 	)
-	query := fmt.Sprintf("SELECT o.id, o.tbl, o.col, o.val, r.exact, r.cascades FROM (SELECT * FROM %s o %s) o "+
-		"LEFT JOIN %s r ON r.tbl = o.tbl AND r.col = o.col ORDER BY o.id", f.db.outbox, pageAfter(after, pageRows), f.db.reads)
+	query := fmt.Sprintf("SELECT o.id, o.tbl, o.col, o.val, r.exact, r.cascades FROM (SELECT * FROM %s ORDER BY id LIMIT %d) o "+
+		"LEFT JOIN %s r ON r.tbl = o.tbl AND r.col = o.col ORDER BY o.id", f.db.outbox, backlogRows+1, f.db.reads)
 	err := f.db.each(ctx, query, []any{&id, &table, &col, &val, &exact, &cascades}, func() {
 		p.ids = append(p.ids, id)
 		if _, done := slices.BinarySearch(f.outbox.undeleted, id); done {
