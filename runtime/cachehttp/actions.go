@@ -53,9 +53,9 @@ func (h *handler) done(action string) string {
 // reach says which processes an action changes.
 func (h *handler) reach() string {
 	if !h.engine.HasRedis() {
-		return "There is no Redis, so that holds in this process alone."
+		return "There is no Redis, so the change holds in this process alone."
 	}
-	return "That reaches every process within a second."
+	return "The change reaches every process within a second."
 }
 
 // lasting says how long an override holds.

@@ -66,6 +66,18 @@ func TestAKeyThroughItsLife(t *testing.T) {
 	})
 }
 
+func TestACopyDoesNotTakeTheAgeOfAnotherValue(t *testing.T) {
+	w := harness.New(t, harness.Standalone(t))
+	a, b := start(w, all, func(o *cache.Options) { o.LocalTTL = time.Hour }), start(w, all)
+	a.read(a.User(ctx, 42))
+	b.source.name.Store(new("Bo"))
+	b.read(b.User(cache.WithForce(ctx), 42)) // no write, so the copy stays
+	a.look("users", "42").has("local.state", "valid").has("local.age_seconds", nil).says("redis.value", "Bo")
+	if page := a.html("look=users&part=42"); !strings.Contains(page, "a copy does not keep it") {
+		t.Errorf("the page does not say why it has no age: %s", page)
+	}
+}
+
 func TestLookingChangesNothing(t *testing.T) {
 	server := redistest.Start(t)
 	w := harness.New(t, harness.OnServer(server))
