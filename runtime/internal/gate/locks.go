@@ -120,9 +120,10 @@ func (l *Locks) Acquire(ctx context.Context, req Request) (held *Held, err error
 		l.leave(req.Key, q)
 		return nil, gaveUp()
 	}
+	key := req.Key // a held lock must not keep req, whose funcs would keep a forgotten transaction from being found
 	pass := func() {
 		q.turn.Release(1)
-		l.leave(req.Key, q)
+		l.leave(key, q)
 	}
 	if l.shared == nil {
 		return &Held{Release: pass}, nil

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 )
 
 // This file decides how much of users' data a log line gets.
@@ -130,7 +129,7 @@ func describeOne(err error) (text string, whole bool) {
 	switch known := err.(type) { //nolint:errorlint // Causes unwraps
 	case nil:
 		return "", true
-	case syscall.Errno, *Panic:
+	case *Panic:
 		return err.Error(), true
 	case interface{ SQLState() string }:
 		if state := known.SQLState(); sqlState.MatchString(state) {
@@ -138,7 +137,7 @@ func describeOne(err error) (text string, whole bool) {
 		}
 	}
 	switch name := fmt.Sprintf("%T", err); {
-	case err == context.DeadlineExceeded: //nolint:errorlint // as above
+	case err == context.DeadlineExceeded, name == "syscall.Errno": //nolint:errorlint // as above
 		return err.Error(), true
 	case reflect.TypeOf(err) == plainError && slices.Contains(fixedTexts, err.Error()):
 		return err.Error(), true
