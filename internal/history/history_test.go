@@ -29,6 +29,7 @@ func TestPromisesHold(t *testing.T) {
 		{Round{Topology: Standalone, Feed: true, Calls: 2400}, []Count{HeldToOwnWrite, HeldByFeed, LocalHits, RemoteHits, NullHits}},
 		{Round{Topology: Standalone, Feed: true, Faults: AllFaults, Calls: 1}, []Count{HeldToOwnWrite, HeldByFeed, QueuedWrites, PollersKilled}},
 		{Round{Topology: Standalone, ReplicaLag: 20 * time.Millisecond, Calls: 3000}, []Count{HeldToOwnWrite, ReplicaReads, SavedByPrimary}},
+		{Round{Topology: Standalone, Faults: AllFaults, ReplicaLag: 20 * time.Millisecond, Calls: 3000}, []Count{HeldToOwnWrite, SavedByPrimary}},
 	} {
 		test.Seed, test.Recovery = *seed, 30*time.Second // the soak holds it to 2 s
 		t.Run(test.String(), func(t *testing.T) {

@@ -113,10 +113,15 @@ func (n *node) noteDeliveries() bool {
 // A sighting says that a node, by the moment seen, had followed the log past the moment sent.
 type sighting struct{ sent, seen moment }
 
-type loadCounter struct{ loads int }
+type loadCounter struct {
+	loads int
+	// brief says that the last value is kept only for ReplicaLag.
+	brief bool
+}
 
-func (c *loadCounter) Loads(context.Context, int, int) int {
+func (c *loadCounter) Loads(ctx context.Context, _, _ int) int {
 	c.loads++
+	c.brief = cache.RecentlyWritten(ctx)
 	return c.loads
 }
 
@@ -129,19 +134,28 @@ func (c *loadCounter) Loads(context.Context, int, int) int {
 //
 // It returns after a beacon that was sent once last was closed, when ctx ends, or when the node dies.
 func (n *node) followBeacons(ctx context.Context, sender *cache.Manager, resend bool, last <-chan struct{}) error {
-	beacons, err := tables.NewCachedBeacons(new(loadCounter), n.manager)
+	counter := new(loadCounter)
+	beacons, err := tables.NewCachedBeacons(counter, n.manager)
 	if err != nil {
 		return err
 	}
 	background := context.Background() // a read whose context has ended stores nothing
-	for serial, final := 0, false; !final; serial++ {
+	for serial, final := 0, false; !final; {
 		select {
 		case <-last:
 			final = true
 		case <-time.After(3 * pollInterval):
 		}
-		sent := now()
-		loads := beacons.Loads(background, n.index, serial)
+		var sent moment
+		var loads int
+		// A brief beacon would go by itself, and prove nothing.
+		if !await(ctx, func() bool {
+			serial++
+			sent, loads = now(), beacons.Loads(background, n.index, serial)
+			return !counter.brief || n.dead.Load()
+		}) {
+			return nil
+		}
 		due := sent
 		if !await(ctx, func() bool {
 			if now() >= due {
