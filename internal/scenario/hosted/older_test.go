@@ -53,10 +53,7 @@ func TestAMasterComesBackWithOlderData(t *testing.T) {
 				w.db.row(id, 1)
 				w.Check(w.Redis.Del(bg, w.rowKey(id)).Err())
 			}
-			w.markersMove(func() {
-				record := []string{"v", "1", "w", "old.1", "t", w.rowKey(ids[0])}
-				w.Check(w.Redis.XAdd(bg, &redis.XAddArgs{Stream: w.LogKey(), Values: record}).Err())
-			})
+			w.markersMove(func() { w.unmarkedWrite(0) })
 		},
 	} {
 		t.Run("written by "+name, func(t *testing.T) {
@@ -126,6 +123,37 @@ func TestAShardComesBackWithOlderData(t *testing.T) {
 		w.warm(n.rows.Get, ids...)
 		w.settled(n)
 	}
+}
+
+// unmarkedWrite logs a write that has moved no marker. With a length, it also trims the log to that.
+func (w *world) unmarkedWrite(length int64) {
+	w.Helper()
+	record := []string{"v", "1", "w", "old.1", "t", w.rowKey(1)}
+	w.Check(w.Redis.XAdd(bg, &redis.XAddArgs{Stream: w.LogKey(), MaxLen: length, Values: record}).Err())
+}
+
+func TestMarkersMoveAfterAGapInTheLog(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, harness.Standalone(t))
+	w.warm(w.node(sharded).rows.Get, 1)
+	w.markersMove(func() { w.unmarkedWrite(1) })
+}
+
+func TestAMoveOfTheMarkersThatFailsIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, harness.Standalone(t))
+	proxy := w.StartProxy()
+	n := w.node(sharded, harness.Using(proxy.Redis))
+	w.warm(n.rows.Get, 1)
+	w.markersMove(func() {
+		w.settled(n)
+		hold := proxy.Hold(operation("mark"))
+		w.unmarkedWrite(0)
+		w.Await("the markers are about to move", hold.Reached)
+		proxy.Disconnect()
+		w.Eventually("the breaker opens", func() bool { return n.Health().BreakerOpen })
+		proxy.Reconnect()
+	})
 }
 
 // fences returns the tokens of the fences of the cache of Get. A false alarm would change them.

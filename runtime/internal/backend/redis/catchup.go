@@ -125,7 +125,11 @@ func (s *store) restart(ctx context.Context, via wire.Sender, lost position) err
 	if !first {
 		return s.keepUp(ctx, via) // another restarted it, perhaps from an earlier end
 	}
-	if lost.id != "" && f.following.Load() {
+	if lost.id == "" {
+		return nil
+	}
+	s.history.unmarked.Store(true) // as any of the writes that were skipped may have been
+	if f.following.Load() {
 		s.Report.Count(ctx, report.LocalDrop, 1)
 	}
 	return nil

@@ -27,7 +27,7 @@ const mostHeard = 256
 // servers, a marker on each. A stream loses its oldest records first. So if the last one that we know
 // of is gone and an earlier one is not, its server has come back with older data.
 type history struct {
-	// unmarked says that a write has moved no markers: one by an earlier release, or through a proxy.
+	// unmarked says that a write may have moved no markers: one by an earlier release, or through a proxy.
 	unmarked atomic.Bool
 
 	mu   sync.Mutex
@@ -191,7 +191,8 @@ func (s *store) checkHistory(ctx context.Context, conn *wire.Conn) error {
 			scripts = append(scripts, []wire.Op{s.markOp(marker)})
 		}
 	}
-	return s.mark(ctx, conn, scripts)
+	_, err := s.mark(ctx, conn, scripts)
+	return err
 }
 
 // markers returns one for each master. Behind one address the masters cannot be told apart, so there
@@ -222,20 +223,24 @@ func (s *store) marked(op wire.Op, reply wire.Reply) string {
 	return reply.Field(0).Text()
 }
 
-func (s *store) mark(ctx context.Context, via wire.Sender, scripts [][]wire.Op) error {
+// mark runs scripts of one markOp each, and returns the markers that may not have moved.
+func (s *store) mark(ctx context.Context, via wire.Sender, scripts [][]wire.Op) (failed []string, _ error) {
 	if len(scripts) == 0 {
-		return nil
+		return nil, nil
 	}
 	replies := via.RunScripts(ctx, scripts)
 	for i, reply := range replies {
-		s.marked(scripts[i][0], reply)
+		if op := scripts[i][0]; s.marked(op, reply) == "" {
+			failed = append(failed, op.Key)
+		}
 	}
-	return wire.FirstError(replies)
+	return failed, wire.FirstError(replies)
 }
 
 // watchMarkers moves the markers after writes that moved none, and otherwise checks them: behind a
 // proxy, a server can be replaced while our connections stay open.
 func (s *store) watchMarkers() {
+	var failed []string // the markers whose move is still owed
 	for moved := time.Now(); wire.Sleep(s.life, markerInterval, nil); {
 		all := s.history.unmarked.Swap(false) || time.Since(moved) > keepAlive
 		if all {
@@ -245,7 +250,7 @@ func (s *store) watchMarkers() {
 		for _, marker := range s.markers() {
 			// A failure shows in the breaker, or in greet.
 			switch last := s.history.last(marker); {
-			case all || last == "":
+			case all || last == "" || slices.Contains(failed, marker):
 				scripts = append(scripts, []wire.Op{s.markOp(marker)})
 			case s.follower.following.Load():
 				_, _ = s.checkStream(s.life, s.wire, marker, last)
@@ -253,6 +258,6 @@ func (s *store) watchMarkers() {
 				_ = s.glanceAtMarker(s.life, marker)
 			}
 		}
-		_ = s.mark(s.life, s.wire, scripts)
+		failed, _ = s.mark(s.life, s.wire, scripts)
 	}
 }
