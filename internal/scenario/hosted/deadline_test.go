@@ -12,6 +12,24 @@ import (
 
 // The nodes here have a Timeout of harness.Patience, so only a deadline ends a wait in time.
 
+// A deadline is a context whose deadline is always near, and passes when the test says so.
+type deadline struct {
+	context.Context
+	passed <-chan struct{}
+}
+
+func (d deadline) Deadline() (time.Time, bool) { return time.Now().Add(harness.Patience), true }
+func (d deadline) Done() <-chan struct{}       { return d.passed }
+
+func (d deadline) Err() error {
+	select {
+	case <-d.passed:
+		return context.DeadlineExceeded
+	default:
+		return nil
+	}
+}
+
 func TestADeadlineEndsEachWaitOfARead(t *testing.T) {
 	t.Parallel()
 	get := func(n *node) getter { return n.rows.Get }
@@ -39,12 +57,10 @@ func TestADeadlineEndsEachWaitOfARead(t *testing.T) {
 				n := w.node(harness.Using(proxy.Redis), func(o *cache.Options) { o.Sharded = !c.open })
 				w.warm(c.reader(n), upTo(9)...)
 				hold := proxy.Hold(c.held)
-				ctx, cancel := context.WithTimeout(bg, short)
-				defer cancel()
-				w.Within(10*short, "the read", func() { _, _ = c.reader(n)(ctx, 100) })
+				_, _ = c.reader(n)(deadline{bg, hold.Reached}, 100)
 				w.Await("the read came to that wait", hold.Reached)
+				w.untroubled(n) // as it would not be, had the Timeout ended the wait
 				hold.Release()
-				w.untroubled(n)
 			})
 		})
 	}
