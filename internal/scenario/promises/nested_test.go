@@ -42,6 +42,22 @@ func TestAPutIsNotMadeFromAnOldCopy(t *testing.T) {
 	})
 }
 
+func TestALoadWaitsForTheMarksOfItsOwnProcess(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, harness.Standalone(t))
+	n := w.proxied()
+	w.Check(n.private.UpdateByTag(bg, 9)) // loads the script
+	w.miss(n.private.Get, 1, 0)
+	reply := n.proxy.HoldReply(operation("delete"))
+	write := w.start(bg, rowless(n.private.UpdateByTag), 1)
+	w.Await("Redis has the write", reply.Reached)
+	w.heard(n, w.node())
+	load := w.blocked(n.over(n.private.Get).Get, 1)
+	reply.Release()
+	write.finish()
+	harness.Equal(t, "the version that was loaded", load.finish(), 1)
+}
+
 // The outer load begins after the write's first record, and takes its tokens before the second.
 func TestALoadWithinAWriteDoesNotStoreWhatItsTagHeld(t *testing.T) {
 	for name, c := range map[string]struct {

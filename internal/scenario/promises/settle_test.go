@@ -210,15 +210,18 @@ func TestAMissLooksAgainAfterAWaitForRoom(t *testing.T) {
 func TestAnEndKeyThatIsBehindCostsOneLoad(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, harness.Standalone(t))
-	n := w.deaf()
 	sample := strings.TrimSpace(string(harness.Must(os.ReadFile("../../../testdata/frozen/end.txt"))))
 	words := strings.Fields(sample)
-	w.Check(w.Redis.Del(bg, w.LogKey()).Err())
 	w.Check(w.Redis.XAdd(bg, &redis.XAddArgs{Stream: w.LogKey(), ID: words[1], Values: []string{"v", "1", "w", words[2], "t", ""}}).Err())
-	w.Check(w.Redis.Set(bg, w.EndKey(), sample, harness.Patience).Err())
 	w.Check(w.Redis.XAdd(bg, &redis.XAddArgs{Stream: w.LogKey(), Values: []string{"v", "1", "w", "old", "t", w.Key(keyOf("strict", 1))}}).Err())
 
-	w.miss(n.strict.Get, 1, 0)
+	n := w.deaf()
+	w.Eventually("a load is not stored", func() bool { // a new connection may move the end key meanwhile
+		w.Check(w.Redis.Del(bg, w.Key(keyOf("strict", 1))).Err())
+		w.Check(w.Redis.Set(bg, w.EndKey(), sample, harness.Patience).Err())
+		w.miss(n.strict.Get, 1, 0)
+		return !w.Exists(keyOf("strict", 1))
+	})
 	w.miss(n.strict.Get, 1, 0)
 	w.hit(n.strict.Get, 1, 0)
 

@@ -2,6 +2,7 @@ package promises
 
 import (
 	"testing"
+	"time"
 
 	"github.com/cachegen/cachegen/internal/redistest"
 	"github.com/cachegen/cachegen/internal/scenario/harness"
@@ -111,4 +112,35 @@ func TestALockOutlastsASettleThatGuessedWrong(t *testing.T) {
 	put.finish()
 	harness.Equal(t, "locked", w.Exists("#lock:accounts:1"), false)
 	w.hit(other.accounts.Get, 1, 1)
+}
+
+func TestALockFromALookupWhoseReplyIsLostIsFreed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, harness.Standalone(t))
+	n, other := w.proxied(), w.node()
+	w.miss(n.accounts.Get, 9, 0) // loads the script
+	n.proxy.LoseReplies(redistest.Containing("evalsha", "#lock:accounts:1"), func() { w.miss(n.accounts.Get, 1, 0) })
+	harness.Equal(t, "the next write", w.start(bg, other.accounts.Save, 1).finish(), 1)
+}
+
+// There the scripts of a round trip run in no order.
+func TestOnAClusterALockIsFreedAfterItsCommit(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, harness.ReplicatedCluster(t))
+	n, id := w.proxied(), 1
+	for w.master("accounts", id) == w.master("#lock:accounts", id) {
+		id++
+	}
+	commit := n.proxy.Hold(operation("commit"))
+	release := n.proxy.Hold(func(chunk []byte) bool { return operation("unlock")(chunk) || operation("lease")(chunk) })
+	read := w.start(bg, n.accounts.Get, id)
+	w.Await("the read is about to store", commit.Reached)
+	select {
+	case <-release.Reached:
+		t.Error("the lock is freed beside the commit")
+	case <-time.After(50 * time.Millisecond):
+	}
+	commit.Release()
+	release.Release()
+	read.finish()
 }

@@ -189,7 +189,7 @@ func TestAPartLeavesNoStateToTheNext(t *testing.T) {
 	b.check(b.redis.MSet(b.Context(), "held", "another", "ours", "us", "a", "", "b", "").Err())
 	lockedOut := append([]Op{{Key: "held", More: []string{"line"}, Args: []any{"lock", "us", 30_000, "process", 0}}}, evict("a")...)
 	wrongGuess := b.load("c")
-	wrongGuess[1].Args[4] = "guess"
+	wrongGuess[1].Args[guessArg] = "guess"
 	b.trip(lockedOut, evict("b"), wrongGuess, []Op{NewOp("ours", "unlock", "us")})
 	if !b.exists("a") || b.exists("b") || b.exists("ours") {
 		t.Errorf("the keys are %v", b.redis.Keys(b.Context(), "*").Val())
