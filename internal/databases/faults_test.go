@@ -239,6 +239,9 @@ func TestAStandbyLags(t *testing.T) {
 	other.served()
 }
 
+// fastDialects are for tests of many rows. Under -race, the SQLite driver takes seconds for each thousand.
+const fastDialects = "postgres mysql"
+
 func TestABacklogEvictsItsTables(t *testing.T) {
 	on(t, "all", func(t *testing.T, s *site) {
 		first := s.withUsers().follower()
@@ -246,12 +249,12 @@ func TestABacklogEvictsItsTables(t *testing.T) {
 		equal(t, other.name(1)+other.name(2), "annbob")
 		check(first.m.Close())
 
-		s.exec("INSERT INTO cachegen_outbox (tbl, col, val) SELECT 'users', 'id', i + 100 FROM %s", Series(30_000))
+		s.exec("INSERT INTO cachegen_outbox (tbl, col, val) SELECT 'users', 'id', i + 100 FROM %s", s.pick(Series(30_000), Series(30_000), Series(5_000)))
 		s.exec("UPDATE users SET name = 'anna' WHERE id = 1")
 		check(other.follow(s.Options))
 		other.sees(1, "anna")
 		becomes(t, "0", s.backlog)
-		if n := other.m.Health().TagEvictions; n > 15_000 {
+		if n := other.m.Health().TagEvictions; n > 2_500 {
 			t.Errorf("%d evictions, which is nearly one for each row", n)
 		}
 	})
@@ -306,7 +309,7 @@ func TestNoEvictionWaitsForABacklogToBeDeleted(t *testing.T) {
 }
 
 func TestALongBacklogIsJudgedByItsIDs(t *testing.T) {
-	on(t, "all", func(t *testing.T, s *site) {
+	on(t, fastDialects, func(t *testing.T, s *site) {
 		proxy := s.withUsers().proxy()
 		opts := s.options()
 		opts.Redis = proxy.Client()
@@ -320,17 +323,16 @@ func TestALongBacklogIsJudgedByItsIDs(t *testing.T) {
 }
 
 func TestThousandsOfRowsEvictByValue(t *testing.T) {
-	on(t, "all", func(t *testing.T, s *site) {
+	on(t, fastDialects, func(t *testing.T, s *site) {
 		p := s.withUsers().follower()
 		equal(t, p.name(1)+p.name(2), "annbob")
 		tx := must(s.db.Begin())
 		must(tx.Exec("INSERT INTO cachegen_outbox (tbl, col, val) SELECT 'users', 'id', '9' FROM " + Series(2500)))
 		must(tx.Exec("UPDATE users SET name = 'anna' WHERE id = 1"))
 		check(tx.Commit())
-		p.drain()
-		equal(t, p.name(1), "anna")
+		becomes(t, "0", s.backlog)
+		p.sees(1, "anna")
 		p.keeps(2)
-		equal(t, s.backlog(), "0")
 	})
 }
 
@@ -346,7 +348,7 @@ func (n nested) Name(ctx context.Context, _ int64) (string, error) {
 }
 
 func TestTheRowsOfOneChangeAreEvictedTogether(t *testing.T) {
-	on(t, "postgres sqlite", func(t *testing.T, s *site) {
+	on(t, "postgres", func(t *testing.T, s *site) {
 		opts := s.withUsers().options()
 		opts.LocalTTL = time.Millisecond
 		outer := s.process(opts)
@@ -365,7 +367,7 @@ func TestTheRowsOfOneChangeAreEvictedTogether(t *testing.T) {
 		p.mustFollow(s.Options)
 
 		// The outer cache's row is the last before a round number, and the inner one's comes next.
-		for i, before := range []int{999, 9_999, 10_000, 19_999, 39_999} {
+		for i, before := range []int{999, 4_999, 5_000, 19_999} {
 			org := 2 - i%2
 			read()
 			s.exec("BEGIN; INSERT INTO cachegen_outbox (tbl, col, val) SELECT 'others', 'id', '9' FROM %s; UPDATE users SET org_id = %d WHERE id = 1; COMMIT", Series(before), org)

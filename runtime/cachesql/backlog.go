@@ -12,7 +12,7 @@ import (
 
 const (
 	// backlogRows is the most rows that are evicted by value.
-	backlogRows     = 10_000
+	backlogRows     = 5_000
 	backlogPageRows = 20_000
 )
 
