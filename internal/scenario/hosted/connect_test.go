@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -150,6 +151,50 @@ func TestABrokenConnectionSparesOneThatWasUsedSince(t *testing.T) {
 	full.Store(true)
 	close(broken)
 	w.Check(harness.Receive(t, "the eviction returns", evicted))
+}
+
+// Two connections are closed together, and the last reply on one is read only after the other has broken.
+func TestALateReplyDoesNotShowThatAConnectionStillWorks(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, harness.Standalone(t))
+	proxy := w.StartProxy()
+	var armed atomic.Bool
+	var breaks atomic.Int64
+	queued, brokeTwice := make(chan struct{}), make(chan struct{})
+	isQueued := sync.OnceFunc(func() { close(queued) })
+	link := &tap{
+		via: proxy.Dial,
+		dialing: func() error {
+			if breaks.Load() == 1 {
+				isQueued()
+				<-brokeTwice
+			}
+			return nil
+		},
+		writing: func(p []byte) error {
+			if !armed.Load() || !bytes.Contains(p, []byte(w.rowKey(1))) {
+				return nil
+			}
+			if breaks.Add(1) == 2 {
+				armed.Store(false)
+				isQueued()
+				close(brokeTwice)
+			}
+			return io.EOF
+		},
+	}
+	n := w.node(harness.Using(w.Client(link.Dial)))
+	w.warm(n.rows.Get, 1, 2)
+	reply := proxy.HoldReply(redistest.Containing(w.rowKey(2)))
+	read := harness.Spawn(func() error { return harness.ErrorOf(n.rows.Get(bg, 2)) })
+	w.Await("the reply is on its way", reply.Reached)
+	armed.Store(true)
+	evicted := harness.Spawn(func() error { return n.Evict(bg, cache.Key("hosted", 1)) })
+	w.Await("the eviction waits for another connection", queued)
+	reply.Release()
+	w.Check(harness.Receive(t, "the read returns", read))
+	w.Check(harness.Receive(t, "the eviction returns", evicted))
+	w.untroubled(n)
 }
 
 // A process that is kept from running finds its deadline past before it has sent anything.

@@ -24,13 +24,15 @@ type Conn struct {
 	hungUp atomic.Bool
 
 	opened, idleSince time.Time
-	dropped           bool // it must not go back to the pool; master.mu guards this
+	// worked is when its last good call, or else its dial, began. The reply may have been read much later.
+	worked  time.Time
+	dropped bool // it must not go back to the pool; master.mu guards this
 }
 
 // connect opens a connection, and has it greeted. That may take far longer than a call.
 func (m *master) connect() (*Conn, error) {
 	life, interrupt := context.WithCancel(m.life)
-	conn := &Conn{master: m, interrupt: interrupt}
+	conn := &Conn{master: m, interrupt: interrupt, worked: time.Now()}
 	options := ownOptions(m.settings, dialFor(life, m.settings, conn))
 	options.PoolSize, options.ConnMaxIdleTime = 1, -1
 	conn.client = redis.NewClient(options)

@@ -161,6 +161,7 @@ func (m *master) carry(t trip) (next trip, more bool) {
 	defer m.mu.Unlock()
 	t.lane.sending--
 	m.delay.note(ended-began, ended)
+	t.conn.worked = epoch.Add(began)
 	m.release(t.conn)
 	if next, more = m.nextTrip(); more {
 		m.startTrips()

@@ -49,7 +49,7 @@ func commandRequest(m *master, cmd redis.Cmder) *request {
 // brokeAgain reports whether conn is the second to break under r, and has worked since the first
 // did. One that has been idle all that time may have been closed together with the first.
 func (r *request) brokeAgain(conn *Conn) bool {
-	return !r.firstBroke.IsZero() && conn.idleSince.After(r.firstBroke)
+	return !r.firstBroke.IsZero() && conn.worked.After(r.firstBroke)
 }
 
 func (r *request) late() bool { return r.window.Err() != nil }
