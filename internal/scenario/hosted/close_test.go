@@ -5,6 +5,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/cachegen/cachegen/internal/scenario/harness"
@@ -56,4 +57,18 @@ func TestClosePrintsNothingAndLeavesNoConnection(t *testing.T) {
 			harness.Equal(t, "printed", printed.take(), nil)
 		})
 	}
+}
+
+func TestTheStepsOfAWriteAfterCloseShareAConnection(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, harness.Standalone(t))
+	var dials atomic.Int64
+	link := &tap{dialing: func() error { dials.Add(1); return nil }}
+	n := w.node(sharded, harness.Using(w.Client(link.Dial)))
+	w.Check(n.Close())
+	w.Eventually("a write dials once", func() bool { // a dial from before Close may come late
+		before := dials.Load()
+		w.update(n, 1)
+		return dials.Load() == before+1
+	})
 }

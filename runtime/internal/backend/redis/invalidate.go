@@ -60,6 +60,11 @@ func (s *store) sendOrQueue(targets []key.Target, send func() error) error {
 // send deletes the targets, and logs that as w. It does all that it can, even after an
 // error, since other masters may work.
 func (s *store) send(ctx context.Context, w write, targets []key.Target) error {
+	if s.life.Err() != nil {
+		var done func()
+		ctx, done = s.wire.Reopen(ctx)
+		defer done()
+	}
 	// Where a write is not atomic, one entry could be filled again from the old value of another that
 	// it loads from. So whatever is not atomic is done twice. Even one tag needs that:
 	//

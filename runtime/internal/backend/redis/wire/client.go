@@ -251,14 +251,31 @@ func (c *Client) sendAfterClose(ctx context.Context, r *request) {
 		ctx, cancel = context.WithTimeout(ctx, c.config.Timeout)
 		defer cancel()
 	}
-	var once redis.UniversalClient
-	if c.cluster != nil {
-		once = openCluster(ctx, c.given, c.config.Timeout)
-	} else {
-		once = redis.NewClient(ownOptions(c.only.settings, dialFor(ctx, c.only.settings, nil)))
+	ctx, done := c.Reopen(ctx)
+	defer done()
+	c.sendAlone(ctx, ctx.Value(reopened{c}).(redis.UniversalClient), r)
+}
+
+// reopened is the key under which a context carries the client from Reopen.
+type reopened struct{ of *Client }
+
+// Reopen returns a context whose calls after Close share their connections, until done is called. On a
+// Cluster each call would otherwise read the slots again, and Close has little time.
+func (c *Client) Reopen(ctx context.Context) (_ context.Context, done func()) {
+	if ctx.Value(reopened{c}) != nil {
+		return ctx, func() {}
 	}
-	defer func() { _ = once.Close() }()
-	c.sendAlone(ctx, once, r)
+	ctx, cancel := context.WithCancel(ctx)
+	var client redis.UniversalClient
+	if c.cluster != nil {
+		client = openCluster(ctx, c.given, c.config.Timeout)
+	} else {
+		client = redis.NewClient(ownOptions(c.only.settings, dialFor(ctx, c.only.settings, nil)))
+	}
+	return context.WithValue(ctx, reopened{c}, client), func() {
+		_ = client.Close()
+		cancel()
+	}
 }
 
 func (c *Client) sendAlone(ctx context.Context, client redis.UniversalClient, r *request) {
