@@ -147,3 +147,30 @@ func TestAnEntryIsNotRefilledBetweenTheScriptsOfALargeWrite(t *testing.T) {
 	w.Check(harness.Receive(w, "the write returns", evicted))
 	w.read(getParent, parent, 1)
 }
+
+func TestAnEntryIsNotRefilledBetweenTheRecordsOfALargeWrite(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, harness.Standalone(t))
+	n, writer := w.node(), w.proxied()
+	w.Check(writer.private.UpdateByTag(bg, 9999)) // loads the script
+	ids := sequence(0, 1100)                      // more than one round trip takes
+	var targets []cache.Target
+	for _, row := range harness.Must(n.private.GetMany(bg, ids)) {
+		w.db.change(row.ID)
+		targets = append(targets, cache.Tag("row", row.ID))
+	}
+
+	var logged atomic.Bool
+	hold := writer.proxy.Hold(func(chunk []byte) bool { return operation("log")(chunk) && logged.Swap(true) })
+	evicted := harness.Spawn(func() error { return writer.Evict(bg, targets...) })
+	w.Await("the write is partly logged", hold.Reached)
+	isNew := func(id int) bool { return w.version(bg, n.private.Get, id) == 1 }
+	w.Eventually("an entry is dropped", func() bool { return slices.ContainsFunc(ids, isNew) })
+	w.heard(n, w.node())
+	parent, child := slices.IndexFunc(ids, isNew), slices.IndexFunc(ids, func(id int) bool { return !isNew(id) })
+	getParent := n.over(func(ctx context.Context, _ int) (*Row, error) { return n.private.Get(ctx, child) }).Get
+	w.read(getParent, parent, 0)
+	hold.Release()
+	w.Check(harness.Receive(w, "the write returns", evicted))
+	w.read(getParent, parent, 1)
+}

@@ -45,14 +45,19 @@ func (s *store) sendOrQueue(targets []key.Target, send func() error) error {
 	//	we:      deliver the eviction of inner, and read the old value in outer
 	//
 	// So this write is delivered once more, with the queue.
-	again := s.queue.holdsOtherCaches(targets)
+	again := s.queue.holdsOtherCaches(s.Space, targets)
 	err := send()
-	if err != nil || again {
+	switch {
+	case err != nil:
 		s.queue.add(targets)
-		// Otherwise the closing of the breaker will start the delivery.
-		if err != nil && !wire.Spared(err) || !s.wire.BreakerOpen() {
-			wire.Signal(s.troubled)
-		}
+	case again:
+		s.queue.addAgain(targets)
+	default:
+		return nil
+	}
+	// Otherwise the closing of the breaker will start the delivery.
+	if err != nil && !wire.Spared(err) || !s.wire.BreakerOpen() {
+		wire.Signal(s.troubled)
 	}
 	return err
 }
@@ -73,10 +78,10 @@ func (s *store) send(ctx context.Context, w write, targets []key.Target) error {
 	//	we:    delete the tag of both
 	//	outer: installs a new token, finds no write in the log, and stores
 	var err error
-	switch large := len(targets) > targetsPerRecord; {
-	case large && spanCaches(targets): // followers count the records one by one
+	switch {
+	case len(targets) > targetsPerRecord: // logged twice too, since followers take the records one by one
 		err = s.deleteAndLog(ctx, w, targets)
-	case large, s.wire.Sharded() && !s.isOneEntry(targets):
+	case s.wire.Sharded() && !s.isOneEntry(targets):
 		err = wire.FirstError(s.wire.Run(ctx, appendDeletes(nil, targets)...))
 	}
 	if err != nil && !s.wire.IsCluster() {
@@ -203,10 +208,6 @@ func appendDeletes(ops []wire.Op, targets []key.Target) []wire.Op {
 
 func (s *store) isOneEntry(targets []key.Target) bool {
 	return len(targets) == 1 && !targets[0].Wide && s.Space.FamilyOf(targets[0].Name) == ""
-}
-
-func spanCaches(targets []key.Target) bool {
-	return slices.ContainsFunc(targets, func(t key.Target) bool { return t.Widen() != targets[0].Widen() })
 }
 
 // deliverQueue sends the queued evictions and releases of locks, when Redis can take them.

@@ -15,6 +15,10 @@ import (
 // queueLimit is the number of targets past which keys collapse into their cache and tags into their kind.
 const queueLimit = 10_000
 
+// mostRounds ends the repeating of writes, or the queue of a busy process would never empty. Each
+// delivery mends one more level of caches that load from each other.
+const mostRounds = 8
+
 var errQueued = fmt.Errorf("%w: an entry is not read there until its queued eviction is delivered", backend.ErrUnavailable)
 
 // A queue holds the evictions that Redis has not acknowledged, each target once. Redis may still have
@@ -27,8 +31,10 @@ type queue struct {
 	mu     sync.RWMutex
 	serial uint64
 	queued map[string]queued // by name
-	// caches holds the widest target of each that is queued.
+	// caches holds the widest target of each that is queued, while later writes are to be repeated.
 	caches map[key.Target]bool
+	// rounds counts the deliveries since a write last failed.
+	rounds int
 }
 
 type queued struct {
@@ -38,13 +44,21 @@ type queued struct {
 
 func (q *queue) len() int { return int(q.length.Load()) }
 
-func (q *queue) add(targets []key.Target) {
+// add queues targets that Redis has not taken.
+func (q *queue) add(targets []key.Target) { q.push(targets, false) }
+
+// addAgain queues targets that Redis has taken.
+func (q *queue) addAgain(targets []key.Target) { q.push(targets, true) }
+
+func (q *queue) push(targets []key.Target, taken bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.queued == nil {
 		q.queued, q.caches = map[string]queued{}, map[key.Target]bool{}
 	}
-	q.serial++
+	if q.serial++; !taken {
+		q.rounds = 0
+	}
 	for _, target := range targets {
 		if _, covered := q.queued[target.Parent]; covered {
 			target = target.Widen()
@@ -85,7 +99,7 @@ func (q *queue) deliver(send func([]key.Target) error) error {
 	if err == nil {
 		q.deliveries.Add(1) // before the length, which bars reads first
 		maps.DeleteFunc(q.queued, func(_ string, entry queued) bool { return entry.serial <= serial })
-		if len(q.queued) == 0 {
+		if q.rounds++; len(q.queued) == 0 || q.rounds >= mostRounds {
 			clear(q.caches)
 		}
 	} else if len(targets) > queueLimit/10 && !wire.Spared(err) {
@@ -123,13 +137,15 @@ func (w watch) bars(k *key.Entry, late []string) (barred bool) {
 	return barred || q.deliveries.Load() != w.deliveries
 }
 
-// holdsOtherCaches reports whether anything is queued for a cache, or a kind of tag, other than that
-// of the targets.
-func (q *queue) holdsOtherCaches(targets []key.Target) bool {
+// holdsOtherCaches reports whether the targets and those that are queued may be of more than one cache.
+// Tags and rows may be of any.
+func (q *queue) holdsOtherCaches(space key.Space, targets []key.Target) bool {
 	if q.len() == 0 {
 		return false
 	}
 	q.mu.RLock()
 	defer q.mu.RUnlock()
-	return len(q.caches) > 0 && spanCaches(slices.AppendSeq(slices.Clip(targets), maps.Keys(q.caches)))
+	return len(q.caches) > 0 && slices.ContainsFunc(targets, func(t key.Target) bool {
+		return len(q.caches) > 1 || !q.caches[t.Widen()] || space.FamilyOf(t.Name) != ""
+	})
 }

@@ -82,3 +82,38 @@ func TestAnOverflowCollapses(t *testing.T) {
 	deliver(t, q, overflow)
 	holds(t, q, users)
 }
+
+func TestTwoTagsOfOneKindMayBeOfTwoCaches(t *testing.T) {
+	space := key.NewSpace("p")
+	tag := func(id int) []key.Target {
+		return []key.Target{{Name: space.TagHead("org") + ":" + strconv.Itoa(id), Parent: space.Kind("org").Name}}
+	}
+	for _, c := range []struct {
+		queued, next []key.Target
+		want         bool
+	}{{nil, tag(1), false}, {user(1), user(2), false}, {user(1), tag(1), true}, {tag(1), user(1), true}, {tag(1), tag(2), true}} {
+		q := new(queue)
+		if q.add(c.queued); q.holdsOtherCaches(space, c.next) != c.want {
+			t.Errorf("%v after %v: want %v", c.next, c.queued, c.want)
+		}
+	}
+}
+
+func TestTheQueueOfABusyProcessEmpties(t *testing.T) {
+	space, q := key.NewSpace("p"), new(queue)
+	pages := []key.Target{space.All("pages", "")}
+	for range 2 { // each failure starts the count again
+		q.add(user(1))
+		rounds := 0
+		for ; q.len() > 0 && rounds < 100; rounds++ {
+			deliver(t, q, func() {
+				if q.holdsOtherCaches(space, pages) {
+					q.addAgain(pages)
+				}
+			})
+		}
+		if rounds != mostRounds+1 {
+			t.Errorf("it took %d deliveries, want %d", rounds, mostRounds+1)
+		}
+	}
+}
