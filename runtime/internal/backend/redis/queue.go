@@ -15,9 +15,9 @@ import (
 // queueLimit is the number of targets past which keys collapse into their cache and tags into their kind.
 const queueLimit = 10_000
 
-// mostRounds ends the repeating of writes, or the queue of a busy process would never empty. Each
+// mostRepeats ends the repeating of writes, or the queue of a busy process would never empty. Each
 // delivery mends one more level of caches that load from each other.
-const mostRounds = 8
+const mostRepeats = 8
 
 var errQueued = fmt.Errorf("%w: an entry is not read there until its queued eviction is delivered", backend.ErrUnavailable)
 
@@ -33,8 +33,8 @@ type queue struct {
 	queued map[string]queued // by name
 	// caches holds the widest target of each that is queued, while later writes are to be repeated.
 	caches map[key.Target]bool
-	// rounds counts the deliveries since a write last failed.
-	rounds int
+	// repeats counts the deliveries since a write last failed.
+	repeats int
 }
 
 type queued struct {
@@ -57,7 +57,7 @@ func (q *queue) push(targets []key.Target, taken bool) {
 		q.queued, q.caches = map[string]queued{}, map[key.Target]bool{}
 	}
 	if q.serial++; !taken {
-		q.rounds = 0
+		q.repeats = 0
 	}
 	for _, target := range targets {
 		if _, covered := q.queued[target.Parent]; covered {
@@ -99,7 +99,7 @@ func (q *queue) deliver(send func([]key.Target) error) error {
 	if err == nil {
 		q.deliveries.Add(1) // before the length, which bars reads first
 		maps.DeleteFunc(q.queued, func(_ string, entry queued) bool { return entry.serial <= serial })
-		if q.rounds++; len(q.queued) == 0 || q.rounds >= mostRounds {
+		if q.repeats++; len(q.queued) == 0 || q.repeats >= mostRepeats {
 			clear(q.caches)
 		}
 	} else if len(targets) > queueLimit/10 && !wire.Spared(err) {

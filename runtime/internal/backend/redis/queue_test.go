@@ -112,8 +112,8 @@ func TestTheQueueOfABusyProcessEmpties(t *testing.T) {
 				}
 			})
 		}
-		if rounds != mostRounds+1 {
-			t.Errorf("it took %d deliveries, want %d", rounds, mostRounds+1)
+		if rounds != mostRepeats+1 {
+			t.Errorf("it took %d deliveries, want %d", rounds, mostRepeats+1)
 		}
 	}
 }
