@@ -35,7 +35,8 @@ func TestTheIndexAgreesWithTheLog(t *testing.T) {
 		want := slices.ContainsFunc(log[since+1:], func(r record) bool { return r.unknown || r.targets == name && r.write != own })
 		if got != want {
 			t.Fatalf("with %d records, after record %d: got %t, want %t", i, since, got, want)
-		} else if got {
+		}
+		if got {
 			answers[1]++
 		} else {
 			answers[0]++

@@ -26,28 +26,30 @@ const (
 // Every trip costs both ends about as much as several requests do, so a lane has only so many in flight
 // that a request's wait for the next is short beside the link's own delay.
 const (
-	leastTrips = 2
+	leastReads = 2
+	// leastScripts is fewer, since most of a script's time is Redis's, which runs one at a time.
+	leastScripts = 1
 	// delayPerTrip is the delay of the link for which a lane has one more.
-	delayPerTrip = 250 * time.Microsecond
+	delayPerTrip = 200 * time.Microsecond
 	// stall is how long a lane goes without starting a trip before it starts one all the same. Those in
 	// flight may be large, or on a connection that has gone silent.
 	stall = 5 * time.Millisecond
 )
 
 type lane struct {
-	queue   []*request
-	sending int
-	most    int           // trips at a time, whatever the link
-	started time.Duration // when its last trip did, since epoch
+	queue       []*request
+	sending     int
+	least, most int           // trips at a time, whatever the link
+	started     time.Duration // when its last trip did, since epoch
 	// repeats says that a request costs nothing more if one for the same entry is in the trip.
 	repeats bool
 }
 
 func newLanes(connections int) [laneCount]lane {
 	return [laneCount]lane{
-		scriptLane:    {most: connections * 3 / 4},
-		readLane:      {most: connections / 2},
-		largeReadLane: {most: 2, repeats: true},
+		scriptLane:    {least: leastScripts, most: connections * 3 / 4},
+		readLane:      {least: leastReads, most: connections / 2},
+		largeReadLane: {least: leastReads, most: 2, repeats: true},
 	}
 }
 
@@ -137,5 +139,5 @@ func (d *delay) note(took, now time.Duration) {
 	d.shortest = min(cmp.Or(d.shortest, took), took)
 }
 
-// trips returns how many a lane has in flight on this link.
-func (d *delay) trips() int { return leastTrips + int(d.shortest/delayPerTrip) }
+// moreTrips returns how many beyond its least a lane has in flight on this link.
+func (d *delay) moreTrips() int { return int(d.shortest / delayPerTrip) }

@@ -113,7 +113,7 @@ func (m *master) nextTrip() (t trip, ok bool) {
 
 // holdsBack reports whether the lane has trips enough in flight. The caller holds m.mu.
 func (m *master) holdsBack(l *lane) bool {
-	if l.sending < m.delay.trips() || time.Since(epoch)-l.started >= stall {
+	if l.sending < l.least+m.delay.moreTrips() || time.Since(epoch)-l.started >= stall {
 		return false
 	}
 	if !m.awaitsStall {

@@ -251,11 +251,11 @@ func TestTripsInFlightFollowTheLinksDelay(t *testing.T) {
 			now += delayPeriod / 2
 			d.note(took, now)
 		}
-		return d.trips()
+		return d.moreTrips()
 	}
 	near := after(40*time.Microsecond, 5*time.Millisecond) // the second waited for a processor
 	far := after(time.Millisecond, time.Millisecond, time.Millisecond, time.Millisecond, time.Millisecond)
-	if near != leastTrips || far <= near || after(40*time.Microsecond) != near {
-		t.Errorf("%d trips on a near link, and %d on a far one", near, far)
+	if near != 0 || far <= near || after(40*time.Microsecond) != near {
+		t.Errorf("%d more trips on a near link, and %d on a far one", near, far)
 	}
 }
