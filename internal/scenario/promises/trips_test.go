@@ -6,37 +6,53 @@ import (
 
 	"github.com/cachegen/cachegen/internal/redistest"
 	"github.com/cachegen/cachegen/internal/scenario/harness"
+	"github.com/cachegen/cachegen/runtime/cache"
 )
 
-func TestRoundTripsOnOneServer(t *testing.T) {
+// The counts are those of the table in docs/performance.md. A Cluster takes the way of a sharded endpoint.
+func TestRoundTrips(t *testing.T) {
 	t.Parallel()
+	for name, sharded := range map[string]bool{"one server": false, "several": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			countRoundTrips(t, sharded)
+		})
+	}
+}
+
+func countRoundTrips(t *testing.T, sharded bool) {
 	w := newWorld(t, harness.Standalone(t))
-	n, other := w.proxied(), w.node()
+	endpoint := func(o *cache.Options) { o.Sharded = sharded }
+	n, other := w.proxied(endpoint), w.node(endpoint)
 	first := func(get getter, id int) func(int) { return func(base int) { w.version(bg, get, base+id) } }
 	for i, c := range []struct {
-		name   string
-		before func(id int)
-		call   getter
-		want   int64
+		name         string
+		before       func(id int)
+		call         getter
+		one, several int64
 	}{
-		{"a hit", first(other.strict.Get, 0), n.strict.Get, 1},
-		{"a miss", nil, n.strict.Get, 2},
-		{"a miss after a write", first(rowless(other.strict.UpdateByTag), 0), n.strict.Get, 2},
-		{"a batch that misses", nil, batched(n.strict.GetMany), 2},
-		{"a miss with a new tag from the result", nil, n.strict.Find, 2},
-		{"a miss with a tag from the result that this process has met", first(n.strict.Find, 1), n.strict.Find, 2},
-		{"a miss with a tag from the result that another has met", first(other.strict.Find, 1), n.strict.Find, 3},
+		{"a hit", first(other.strict.Get, 0), n.strict.Get, 1, 1},
+		{"a hit with a tag from the result", first(other.strict.Find, 0), n.strict.Find, 2, 2},
+		{"a miss", nil, n.strict.Get, 2, 3},
+		{"a miss after a write", first(rowless(other.strict.UpdateByTag), 0), n.strict.Get, 2, 3},
+		{"a batch that misses", nil, batched(n.strict.GetMany), 2, 3},
+		{"a miss with a new tag from the result", nil, n.strict.Find, 2, 5},
+		{"a miss with a tag from the result that this process has met", first(n.strict.Find, 1), n.strict.Find, 2, 5},
+		{"a miss with a tag from the result that another has met", first(other.strict.Find, 1), n.strict.Find, 3, 5},
 		{"a miss after a write to its tag from the result", func(id int) {
 			w.miss(n.strict.Find, id, 0)
 			w.Check(other.strict.UpdateByOrg(bg, id))
-		}, n.strict.Find, 3},
-		{"an evict", nil, rowless(n.strict.Update), 1},
-		{"a put", nil, n.strict.Save, 2},
-		{"a put with a tag that another has met", first(other.strict.Get, 0), n.strict.Save, 3},
-		{"an rwlock hit", first(other.accounts.Get, 0), n.accounts.Get, 1},
-		{"an rwlock miss", nil, n.accounts.Get, 2},
-		{"an rwlock evict", nil, rowless(n.accounts.Update), 2},
-		{"an rwlock put", nil, n.accounts.Save, 2},
+		}, n.strict.Find, 3, 7},
+		{"an evict", nil, rowless(n.strict.Update), 1, 3},
+		{"an evict of a tag", nil, rowless(n.strict.UpdateByTag), 1, 4},
+		{"a put", nil, n.strict.Save, 2, 7},
+		{"a put with a tag that another has met", first(other.strict.Get, 0), n.strict.Save, 3, 7},
+		{"an rwlock hit", first(other.accounts.Get, 0), n.accounts.Get, 1, 1},
+		{"an rwlock miss", nil, n.accounts.Get, 2, 5},
+		{"an rwlock evict", nil, rowless(n.accounts.Update), 2, 8},
+		{"an rwlock put", nil, n.accounts.Save, 2, 12},
+		{"an evict of whole caches", nil, rowless(n.strict.UpdateAll), 1, 4},
+		{"a miss under sync=lock", nil, n.extras.GetLocked, 4, 5},
 	} {
 		// The least of some tries, since the proxy also counts what a manager sends of its own accord.
 		least := int64(100)
@@ -49,7 +65,11 @@ func TestRoundTripsOnOneServer(t *testing.T) {
 			w.version(bg, c.call, id)
 			least = min(least, n.proxy.RoundTrips()-before)
 		}
-		harness.Equal(t, "round trips of "+c.name, least, c.want)
+		want := c.one
+		if sharded {
+			want = c.several
+		}
+		harness.Equal(t, "round trips of "+c.name, least, want)
 	}
 	harness.Equal(t, "puts", n.Stats()["strict"].Puts+n.Stats()["accounts"].Puts, 15)
 	harness.Equal(t, "locks", w.Keys("#lock:*"), nil)
