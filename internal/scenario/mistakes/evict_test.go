@@ -42,6 +42,16 @@ func TestATargetThatLacksItsScopeEvictsInEveryScope(t *testing.T) {
 	})
 }
 
+// The script that takes the lock evicts the targets as named. Only then does the write learn that one lacks its scope.
+func TestAWriterWithALockEvictsEveryScopeBeforeItsCall(t *testing.T) {
+	run(t, onRedis, func(w *world) {
+		s := w.service()
+		w.warm(s.orders.Order)
+		during := harness.Meanwhile(func() { w.evicted(s.orders.Order, ann, bob) })
+		w.Check(w.admin(w.tool(s)).LockedAndUnscoped(during, 1))
+	})
+}
+
 func TestATargetThatFitsIsNotReported(t *testing.T) {
 	run(t, everywhere, func(w *world) {
 		s := w.service()

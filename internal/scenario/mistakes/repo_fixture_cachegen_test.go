@@ -294,6 +294,27 @@ func (c *cachedAdmin) Both(ctx context.Context, id int64) (err error) {
 	})
 }
 
+func (c *cachedAdmin) LockedAndUnscoped(ctx context.Context, id int64) (err error) {
+	if c.src.Watch != nil {
+		defer c.src.Watch(ctx, "Admin.LockedAndUnscoped(id)", id)()
+	}
+	return c.src.Write(ctx, decor.Write{
+		Before: func(w *decor.Writes) {
+			// evict name=stock key=id
+			w.Lock("stock", time.Minute, func(k *decor.Key) { decor.Part(k, id) })
+			// evict external name=orders key=id before
+			w.Evict("orders", func(k *decor.Key) { decor.Part(k, id) })
+		},
+		Call: func(ctx context.Context) error { return c.src.Next.LockedAndUnscoped(ctx, id) },
+		After: func(w *decor.Writes, _ error) {
+			// evict name=stock key=id
+			w.Evict("stock", func(k *decor.Key) { decor.Part(k, id) })
+			// evict external name=orders key=id before
+			w.Evict("orders", func(k *decor.Key) { decor.Part(k, id) })
+		},
+	})
+}
+
 type adminCaches struct{}
 
 func declareAdmin(_ *decor.Plan) *adminCaches {

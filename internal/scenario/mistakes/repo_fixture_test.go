@@ -60,4 +60,9 @@ type Admin interface {
 	//cache:evict external name=orders key=id
 	//cache:evict external name=orders key=id scope=tenantOf(ctx)
 	Both(ctx context.Context, id int64) error
+	//cache:allow external
+	//cache:allow missed-reader
+	//cache:evict name=stock key=id
+	//cache:evict external name=orders key=id before
+	LockedAndUnscoped(ctx context.Context, id int64) error
 }

@@ -43,6 +43,9 @@ func (db *database) Unscoped(ctx context.Context, _ int64) error    { return db.
 func (db *database) UnscopedTag(ctx context.Context, _ int64) error { return db.set(ctx) }
 func (db *database) Misspelled(ctx context.Context, _ int64) error  { return db.set(ctx) }
 func (db *database) Both(ctx context.Context, _ int64) error        { return db.set(ctx) }
+func (db *database) LockedAndUnscoped(ctx context.Context, _ int64) error {
+	return db.set(ctx)
+}
 
 // A world is one database, and the processes that cache it.
 type world struct {
