@@ -105,6 +105,12 @@ func (d deploy) evicts(t *testing.T, e eviction) {
 		value = "saved"
 	} else if e.puts() || !loaded {
 		t.Fatalf("the next read gave %q", got)
+	} else if writer.name == "old" {
+		// It does not move the end key. A reader that has not followed the log this far takes the
+		// eviction for a rival of its load, and stores only the next one.
+		if next, loaded := strings.CutSuffix(reader.ask("read "+e.read), " source"); loaded {
+			value = next
+		}
 	}
 	writer.hit(e.read, value)
 	reader.hit(e.spares, spared)
