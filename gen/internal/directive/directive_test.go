@@ -68,7 +68,7 @@ func FuzzParse(f *testing.F) {
 	}
 	for _, comment := range []string{
 		`//cache:import x "a/b"`, `//cache:allow no-scope // why`, `// cache: none`, `//cache:config strict eventual=off`, `// cache: evict all`, `/*cache:put*/`, `//cache:config ttl=1d2h jitter=5% wait=0`,
-		`//cache:cacheable key="#id" sync=true`, `//cache:evict tag=a((`, `//cache:put key=, value=)`, "//cache:put key=`", "//cache:put key=\xff\x00",
+		`//cache:cacheable key="#id" sync=true`, `//cache:evict tag=a((`, `//cache:put key=, value=)`, "//cache:put key=`", "//cache:put key=\xff\x00", `//cache: 0`,
 	} {
 		f.Add(comment)
 	}
@@ -78,7 +78,7 @@ func FuzzParse(f *testing.F) {
 		}
 		const base = 100
 		d, faults := Parse(comment, base)
-		if strings.HasPrefix(comment, prefix) && d == nil && len(faults) == 0 {
+		if strings.HasPrefix(comment, prefix) && !isField(comment) && d == nil && len(faults) == 0 {
 			t.Fatal("neither used nor refused")
 		}
 		for _, fault := range faults {

@@ -65,11 +65,11 @@ func countRoundTrips(t *testing.T, sharded bool) {
 			w.version(bg, c.call, id)
 			least = min(least, n.proxy.RoundTrips()-before)
 		}
-		want := c.one
-		if sharded {
-			want = c.several
+		if !sharded {
+			harness.Equal(t, "round trips of "+c.name, least, c.one)
+		} else if least > c.several { // only a bound: the proxy takes a read of the log on a new connection for a follower's
+			t.Errorf("round trips of %s: got %d, want at most %d", c.name, least, c.several)
 		}
-		harness.Equal(t, "round trips of "+c.name, least, want)
 	}
 	harness.Equal(t, "puts", n.Stats()["strict"].Puts+n.Stats()["accounts"].Puts, 15)
 	harness.Equal(t, "locks", w.Keys("#lock:*"), nil)
