@@ -68,7 +68,7 @@ func FuzzParse(f *testing.F) {
 	}
 	for _, comment := range []string{
 		`//cache:import x "a/b"`, `//cache:allow no-scope // why`, `// cache: none`, `//cache:config strict eventual=off`, `// cache: evict all`, `/*cache:put*/`, `//cache:config ttl=1d2h jitter=5% wait=0`,
-		`//cache:cacheable key="#id" sync=true`, `//cache:evict tag=a((`, `//cache:put key=, value=)`, "//cache:put key=`", "//cache:put key=\xff\x00", `//cache: 0`,
+		`//cache:cacheable key="#id" sync=true`, `//cache:evict tag=a((`, `//cache:put key=, value=)`, "//cache:put key=`", "//cache:put key=\xff\x00", `//cache: 0`, `//cache:as A`,
 	} {
 		f.Add(comment)
 	}
@@ -98,7 +98,7 @@ func FuzzParse(f *testing.F) {
 				}
 			}
 		}
-		if d.Verb == Import || d.Verb == Allow {
+		if d.Verb == Import || d.Verb == Allow || d.Verb == As {
 			return
 		}
 		again, faults := Parse(prefix+string(d.Verb)+" "+strings.Join(options, " /**/ "), base)
