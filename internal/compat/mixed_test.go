@@ -101,11 +101,12 @@ func (d deploy) evicts(t *testing.T, e eviction) {
 		return got != value+" local"
 	})
 	value, loaded := strings.CutSuffix(got, " source")
-	if e.puts() && got == "saved redis" {
+	switch {
+	case e.puts() && got == "saved redis":
 		value = "saved"
-	} else if e.puts() || !loaded {
+	case e.puts() || !loaded:
 		t.Fatalf("the next read gave %q", got)
-	} else if writer.name == "old" {
+	case writer.name == "old":
 		// It does not move the end key. A reader that has not followed the log this far takes the
 		// eviction for a rival of its load, and stores only the next one.
 		if next, loaded := strings.CutSuffix(reader.ask("read "+e.read), " source"); loaded {
