@@ -50,6 +50,7 @@ func alone(t *testing.T, test func(*world, *service)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, harness.Deployment{})
 		test(w, w.service())
+		synctest.Wait() // a call that is still ending would race the audit
 	})
 }
 
