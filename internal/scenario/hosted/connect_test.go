@@ -111,6 +111,8 @@ func TestIdleConnectionsAreClosed(t *testing.T) {
 		for range 3 {
 			together(24, func(id int) { w.Is(harness.ErrorOf(n.accounts.Save(bg, id)), nil) })
 			w.hit(n.accounts.Get, upTo(24)...)
+			// The quiet time. Without it, a connection that is still being greeted would be cut between two commands.
+			time.Sleep(400 * time.Millisecond)
 			if front.CloseIdle() == 0 {
 				t.Fatal("no connection was idle")
 			}
