@@ -1,21 +1,34 @@
 package harness
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cachegen/cachegen/runtime/cache"
 )
 
 // audit checks that counters, events and the log agree, and that none of them quotes users' data.
+// An event reaches the three in turn, and Close does not wait for one that is on its way.
 func (r *Recorder) audit(tb testing.TB, m *cache.Manager, secret string) {
+	faults := r.faults(m, secret)
+	for deadline := time.Now().Add(Patience); len(faults) > 0 && time.Now().Before(deadline); faults = r.faults(m, secret) {
+		time.Sleep(10 * time.Millisecond)
+	}
+	for _, fault := range faults {
+		tb.Error(fault)
+	}
+}
+
+func (r *Recorder) faults(m *cache.Manager, secret string) (faults []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	agree := func(name string, counts map[cache.EventKind]uint64) {
 		for kind, counted := range counts {
 			if seen := r.counts[counter{name, kind}]; seen != counted {
-				tb.Errorf("cache %q counted %d of %s, and the observer saw %d", name, counted, kind, seen)
+				faults = append(faults, fmt.Sprintf("cache %q counted %d of %s, and the observer saw %d", name, counted, kind, seen))
 			}
 		}
 	}
@@ -39,7 +52,7 @@ func (r *Recorder) audit(tb testing.TB, m *cache.Manager, secret string) {
 	log := r.log.String()
 	for c := range r.counts {
 		if !strings.Contains(log, "event="+string(c.kind)) {
-			tb.Errorf("no log line tells of %s", c.kind)
+			faults = append(faults, fmt.Sprintf("no log line tells of %s", c.kind))
 		}
 	}
 	reports := slices.Collect(strings.Lines(log))
@@ -51,7 +64,8 @@ func (r *Recorder) audit(tb testing.TB, m *cache.Manager, secret string) {
 	}
 	for _, line := range reports {
 		if strings.Contains(line, secret) {
-			tb.Errorf("a report quotes users' data: %s", line)
+			faults = append(faults, fmt.Sprintf("a report quotes users' data: %s", line))
 		}
 	}
+	return faults
 }
