@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/cachegen/cachegen/runtime/cache"
 )
@@ -13,10 +12,11 @@ import (
 // audit checks that counters, events and the log agree, and that none of them quotes users' data.
 // An event reaches the three in turn, and Close does not wait for one that is on its way.
 func (r *Recorder) audit(tb testing.TB, m *cache.Manager, secret string) {
-	faults := r.faults(m, secret)
-	for deadline := time.Now().Add(Patience); len(faults) > 0 && time.Now().Before(deadline); faults = r.faults(m, secret) {
-		time.Sleep(10 * time.Millisecond)
-	}
+	var faults []string
+	poll(func() bool {
+		faults = r.faults(m, secret)
+		return len(faults) == 0
+	})
 	for _, fault := range faults {
 		tb.Error(fault)
 	}

@@ -13,13 +13,21 @@ const Patience = 30 * time.Second
 // Eventually polls until done returns true, or ends the test.
 func (w *World) Eventually(what string, done func() bool) {
 	w.Helper()
+	if !poll(done) {
+		w.Fatalf("gave up waiting: %s", what)
+	}
+}
+
+// poll reports whether done returned true within Patience.
+func poll(done func() bool) bool {
 	deadline := time.Now().Add(Patience)
 	for gap := time.Millisecond; !done(); gap = min(2*gap, 10*time.Millisecond) {
 		if time.Now().After(deadline) {
-			w.Fatalf("gave up waiting: %s", what)
+			return false
 		}
 		time.Sleep(gap)
 	}
+	return true
 }
 
 // Await waits until done is closed, or ends the test.
